@@ -1,0 +1,138 @@
+"""What the server keeps of an action's arguments, result or error: digests and a preview, never the content."""
+
+import json
+import re
+from hashlib import blake2b
+from typing import Any, Self
+from zlib import crc32
+
+import msgspec
+
+from breaker.engine.masking import without_noise, without_secrets, without_stamps
+
+FORMAT = 1
+PREVIEW_CHARS = 200
+EDGE_CHARS = 2048  # Patterns run on this much of each end of a long text. Its middle is only hashed.
+SKETCH_CHARS = 400
+SKETCH_BITS = 256
+
+_encode = msgspec.json.Encoder(order="sorted", decimal_format="number").encode
+_WORD = re.compile(r"[^\W\u2e80-\u9fff]+|[\u2e80-\u9fff]")  # Chinese and Japanese have no spaces
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]+")
+_NOTHING = re.compile(
+    r"""[\s\[\](){}"',]*+(?:null|none|nil)?[\s\[\](){}"',]*+"""
+    r"""|\{(?:"\w+": ?(?:\[\]|\{\}|""|null|0),? ?)*?"\w+": ?\[\]"""
+    r"""(?:, ?"\w+": ?(?:\[\]|\{\}|""|null|0|false))*\}""",
+    re.IGNORECASE,
+)
+_OWN_DIGEST = re.compile(r"\d{1,3}:[0-9a-f]{24}")
+_CLIENT_DIGEST = re.compile(r"[0-9a-fA-F]{8,128}")
+_SKETCH = re.compile(r"[0-9a-f]{0,64}")
+_FORM_KEYS = frozenset({"$digest", "preview", "shape", "intent", "sketch", "empty"})
+
+
+class Content(msgspec.Struct, frozen=True):
+    """A fingerprint of one JSON value. Each digest reads `FORMAT:HEX`."""
+
+    digest: str  # equal for equal values, whatever the order of their keys
+    shape: str  # also equal when only ids, timestamps and timings differ
+    intent: str  # for arguments: also equal when only a nonce, trace id or the like differs
+    preview: str  # one short line, with secrets masked
+    sketch: str = ""  # the set of its words, hashed into bits; blank when they are unknown
+    empty: bool = False  # blank text, `[]`, `{"results": []}` and the like
+
+    @classmethod
+    def of(cls, value: object) -> Self:
+        """Fingerprints a decoded JSON value, or reads the `{"$digest": ...}` form that stands in for one."""
+        if isinstance(value, dict) and "$digest" in value and (given := cls._given(value)):
+            return given
+        text, kind = (value, b"text") if isinstance(value, str) else (_as_json(value), b"json")
+        digest = _digest(text, kind)
+        if len(text) <= 2 * EDGE_CHARS:
+            quiet, plain = without_noise(text), without_stamps(text)
+        else:
+            head, middle, tail = text[:EDGE_CHARS], text[EDGE_CHARS:-EDGE_CHARS], text[-EDGE_CHARS:]
+            quiet = without_noise(head) + middle + without_noise(tail)
+            plain = without_stamps(head) + middle + without_stamps(tail)
+        return cls(
+            digest,
+            digest if quiet == text else _digest(quiet, kind),
+            digest if plain == text else _digest(plain, kind),
+            preview_of(text),
+            _sketch(quiet),
+            len(text) <= PREVIEW_CHARS and _NOTHING.fullmatch(text) is not None,
+        )
+
+    @classmethod
+    def _given(cls, form: dict[Any, Any]) -> Self | None:
+        """Reads a client's digest or an exported one. Anything else is ordinary content."""
+        digest, preview = form["$digest"], form.get("preview") or ""
+        if not (isinstance(digest, str) and isinstance(preview, str) and form.keys() <= _FORM_KEYS):
+            return None
+        if _CLIENT_DIGEST.fullmatch(digest):
+            digest = _digest(digest.lower(), b"client")
+            return cls(digest, digest, digest, preview_of(preview))
+        shape, intent, sketch = form.get("shape", digest), form.get("intent", digest), form.get("sketch", "")
+        if all(_fits(_OWN_DIGEST, each) for each in (digest, shape, intent)) and _fits(_SKETCH, sketch):
+            return cls(digest, shape, intent, preview_of(preview), sketch, form.get("empty") is True)
+        return None
+
+    def export(self) -> dict[str, str | bool]:
+        """A JSON value that `of` turns back into an equal Content, so that history replays the same."""
+        form: dict[str, str | bool] = {"$digest": self.digest, "preview": self.preview}
+        if self.shape != self.digest:
+            form["shape"] = self.shape
+        if self.intent != self.digest:
+            form["intent"] = self.intent
+        if self.sketch:
+            form["sketch"] = self.sketch
+        if self.empty:
+            form["empty"] = True
+        return form
+
+
+def likeness(one: str, other: str) -> float:
+    """The share of their words that two sketches have in common, from 0 to 1."""
+    if not (one and other):
+        return 0.0
+    left, right = int(one, 16), int(other, 16)
+    return (left & right).bit_count() / ((left | right).bit_count() or 1)
+
+
+def preview_of(text: str) -> str:
+    """The start of a text as one line that is safe to show and to store. A preview is its own preview."""
+    text = text[: 3 * PREVIEW_CHARS]  # more than is kept, so that a secret on the cut is still recognized
+    for _ in range(8):  # A cut can make the last word look like a secret, and masking can lengthen the line.
+        line = without_secrets(text if text.isprintable() else _UNPRINTABLE.sub(" ", text))
+        if len(line) > PREVIEW_CHARS:
+            line = line[: PREVIEW_CHARS - 1] + "…"
+        if line == text:
+            break
+        text = line
+    return text
+
+
+def _as_json(value: object) -> str:
+    try:
+        return _encode(value).decode()
+    except UnicodeEncodeError:  # a lone surrogate
+        return json.dumps(value, sort_keys=True, separators=(",", ":"), default=str)
+
+
+def _digest(text: str, kind: bytes) -> str:
+    return (
+        f"{FORMAT}:{blake2b(text.encode('utf-8', 'surrogatepass'), digest_size=12, person=kind).hexdigest()}"
+    )
+
+
+def _sketch(text: str) -> str:
+    if len(text) > SKETCH_CHARS:
+        text = f"{text[: SKETCH_CHARS // 2]} {text[-SKETCH_CHARS // 2 :]}"
+    bits = 0
+    for word in _WORD.findall(text.lower()):
+        bits |= 1 << crc32(word.encode()) % SKETCH_BITS
+    return f"{bits:x}" if bits else ""
+
+
+def _fits(pattern: re.Pattern[str], value: object) -> bool:
+    return isinstance(value, str) and pattern.fullmatch(value) is not None
