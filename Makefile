@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run demo test lint bench
+
+run: .venv/.run  ## Serve on 127.0.0.1:8000. Options go in ARGS, as in `make run ARGS="--port 9000"`.
+	@$(BIN)/breaker serve $(ARGS)
+
+demo: .venv/.run  ## Serve throwaway data, with simulated agents that misbehave.
+	@$(BIN)/breaker serve --demo $(ARGS)
+
+test: .venv/.dev
+	$(BIN)/pytest $(ARGS)
+
+lint: export BREAKER_HOME := $(CURDIR)/.venv/lint-home
+lint: .venv/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python manage.py makemigrations --check --dry-run
+
+bench: .venv/.dev
+	$(BIN)/python -m benchmarks $(ARGS)
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Breaker needs Python 3.11 or later: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv || { rm -rf .venv; exit 1; }
+
+.venv/.run: pyproject.toml requirements.txt | $(BIN)/python
+	@echo "Installing Breaker into .venv ..."
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check -r requirements.txt -e .
+	@touch $@
+
+.venv/.dev: .venv/.run requirements-dev.txt client/pyproject.toml client/requirements-dev.txt
+	@echo "Installing the test tools into .venv ..."
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check \
+		-r requirements-dev.txt -r client/requirements-dev.txt -e client
+	@touch $@

@@ -1,0 +1,73 @@
+"""Gets Django and the database ready for a command."""
+
+import fcntl
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import django
+from django.conf import settings
+from django.db import Error, connection
+
+from breaker.cli import CommandError
+
+# PostgreSQL's advisory locks are numbers; this one spells "BRKR".
+SETUP_LOCK = 0x42524B52
+
+
+@contextmanager
+def opened() -> Iterator[None]:
+    """Load Django and migrate if need be. Models can be imported inside, and database failures are worded."""
+    django.setup()
+    with worded_errors():
+        migrate()
+        yield
+
+
+@contextmanager
+def worded_errors() -> Iterator[None]:
+    try:
+        yield
+    except Error as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise CommandError(f"Cannot use the database ({describe()}): {cause}") from error
+    finally:
+        connection.close()
+
+
+def describe() -> str:
+    config = connection.settings_dict
+    if connection.vendor == "sqlite":
+        return str(config["NAME"])
+    return f"PostgreSQL, {config['NAME']} on {config['HOST'] or 'localhost'}"
+
+
+def migrate() -> None:
+    """Bring the schema up to date. Of several processes that start together, one migrates and the rest wait."""
+    if _is_behind():
+        from django.core.management import call_command
+
+        with setup_lock():
+            call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+
+
+@contextmanager
+def setup_lock() -> Iterator[None]:
+    """Held by one process at a time, across all machines that share the database."""
+    if connection.vendor == "sqlite":
+        with (settings.BREAKER_HOME / "setup.lock").open("a") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [SETUP_LOCK])
+    try:
+        yield
+    finally:
+        connection.close()  # which releases the lock, whatever state a failure left the session in
+
+
+def _is_behind() -> bool:
+    from django.db.migrations.executor import MigrationExecutor
+
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
