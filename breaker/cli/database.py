@@ -42,7 +42,7 @@ def describe() -> str:
 
 
 def migrate() -> None:
-    """Bring the schema up to date. Of several processes that start together, one migrates and the rest wait."""
+    """Bring the schema up to date. Of several that start together, one migrates and the rest wait."""
     if _is_behind():
         from django.core.management import call_command
 

@@ -3,6 +3,7 @@
 from breaker.settings.api import *
 from breaker.settings.base import *
 from breaker.settings.console import *
+from breaker.settings.logs import *
 
 INSTALLED_APPS = [
     "breaker.store",

@@ -9,7 +9,7 @@ SCOPES["admin"] = SCOPES["operator"] + ",admin"
 
 
 def policy(*rules, **top):
-    """A policy's YAML. A rule is written as in the file, without its braces: "name: a, signal: spend, ..."."""
+    """A policy in YAML. Each rule is written without its braces: "name: a, signal: spend, limit: 5"."""
     lines = [f"{key}: {value}" for key, value in top.items()]
     return "\n".join([*lines, "rules:", *(f"  - {{{rule}}}" for rule in rules), ""])
 

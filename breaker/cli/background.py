@@ -1,0 +1,28 @@
+"""What `worker` and `beat` share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.conf import settings
+
+from breaker.cli import CommandError
+
+
+@contextmanager
+def celery_app() -> Iterator[Any]:
+    if not settings.BREAKER_REDIS_URL:
+        raise CommandError(
+            "Set BREAKER_REDIS_URL first. Without Redis, `breaker serve` runs the jobs itself."
+        )
+
+    from celery.signals import setup_logging
+
+    from breaker.cli import database
+
+    # Any receiver stops Celery from replacing Django's log handlers, which mask secrets.
+    setup_logging.connect(lambda **_: None, weak=False)
+    with database.opened(), database.in_use():
+        from breaker.jobs.celery import app
+
+        yield app

@@ -1,0 +1,21 @@
+"""Show when each background job last succeeded. The exit status is 1 if one has stalled."""
+
+import argparse
+
+from breaker.cli import database
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    pass
+
+
+def run(args: argparse.Namespace) -> int:
+    with database.opened():
+        from breaker.jobs import health
+
+        statuses = health.statuses()
+    for job in statuses:
+        state = "stalled" if job.is_stalled else "failing" if job.error else "ok"
+        last = f"{job.succeeded_at:%Y-%m-%dT%H:%M:%SZ}" if job.succeeded_at else "never"
+        print(f"{job.name:<16}{state:<9}last success: {last}  {job.error}".rstrip())
+    return int(any(job.is_stalled for job in statuses))

@@ -1,0 +1,19 @@
+"""Run a Celery worker for the background jobs. Needs BREAKER_REDIS_URL, and `breaker beat` to set the pace.
+
+Any number of workers may run.
+"""
+
+import argparse
+
+from breaker.cli import say
+from breaker.cli.background import celery_app
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    pass
+
+
+def run(args: argparse.Namespace) -> None:
+    with celery_app() as app:
+        say("The worker is waiting for jobs.")
+        app.start(["--quiet", "worker", "--without-gossip", "--without-mingle", "--without-heartbeat"])

@@ -1,0 +1,22 @@
+"""Every background job. No decision waits for one, and each must be safe to run twice at once."""
+
+from typing import NamedTuple
+
+# A job with a longer interval is looked at this often, and runs when the database says that it is due.
+# Its schedule therefore survives restarts, and is shared by all machines.
+LONGEST_TICK_SECONDS = 30
+
+
+class Job(NamedTuple):
+    name: str
+    function: str  # the dotted path of a function that takes no arguments
+    every_seconds: float
+
+    @property
+    def tick_seconds(self) -> float:
+        return min(self.every_seconds, LONGEST_TICK_SECONDS)
+
+
+JOBS: list[Job] = [
+    Job("sessions", "breaker.jobs.retention.forget_sessions", every_seconds=3600),
+]
