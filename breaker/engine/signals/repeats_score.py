@@ -1,0 +1,245 @@
+"""Scores how stale a subject's recent steps are. docs/loops.md explains the method and its figures."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from enum import IntEnum
+from typing import NamedTuple
+from zlib import crc32
+
+import msgspec
+
+from breaker.engine.content import Content, likeness
+
+MEMORY_STEPS = 24  # also the longest cycle that is seen
+SKETCHED_STEPS = 3
+ALIKE = 0.6
+SUBSTANTIAL_CHARS = 60
+DOUBT_CEILING = 2.5  # Steps that healthy work also takes raise the score this far and no further.
+CREDIT_FLOOR = -1.0  # A productive run earns a little slack.
+HURRIED_SECONDS = 15  # A repeat after a longer pause weighs less.
+HURRIED_POLL_SECONDS = 2.5
+
+_PAUSES = re.compile(r"(?:^|[\W_])(?:sleep|wait)$")
+_SEARCHES = re.compile(r"search|find|lookup|query|retriev")
+_SENDS = re.compile(r"(?:^|[\W_])(?:send|notify|reply|publish|post_?message)(?!er|_?status)")
+_POLLS = re.compile(r"status|poll")
+_PENDING = re.compile(
+    r"\b(?:running|pending|queued|waiting|processing|building|in.progress|not ready)\b", re.I
+)
+_NO_HITS = re.compile(r"\b(?:no (?:more )?|0 )(?:results?|match(?:es)?|hits)\b|\bnothing found\b", re.I)
+_DONE = re.compile(r"\b(?:ok|success\w*|done|sent|updated|created|deleted|saved|edited|accepted)\b", re.I)
+
+
+class Finding(IntEnum):
+    """What a step brought. The numbers are stored."""
+
+    PROGRESS = 0
+    NEW_CALL = 1  # only acknowledged, or with a blank answer or none
+    KNOWN_ANSWER = 2
+    ALIKE_ANSWER = 3  # a known answer to nearly the same call
+    NEW_FAILURE = 4
+    REVISIT = 5  # the same call and answer, but something new came in between
+    ALIKE_ERROR = 6  # from here on, a step is stale
+    SAME_ERROR = 7
+    REWORDED = 8
+    SAME_FAILURE = 9
+    POLL = 10
+    REPEAT = 11
+
+
+WEIGHTS = {
+    Finding.PROGRESS: -0.25,
+    Finding.NEW_CALL: 0.0,
+    Finding.KNOWN_ANSWER: 0.5,
+    Finding.ALIKE_ANSWER: 1.0,
+    Finding.NEW_FAILURE: 0.5,
+    Finding.REVISIT: 1.0,
+    Finding.ALIKE_ERROR: 0.5,
+    Finding.SAME_ERROR: 0.625,
+    Finding.REWORDED: 0.75,
+    Finding.SAME_FAILURE: 0.75,
+    Finding.POLL: 0.625,
+    Finding.REPEAT: 1.25,
+}
+HABIT_WEIGHT = (
+    2.75  # a repeat that is not the first: a retry can cure a failure, but adds nothing to a success
+)
+_FAILURES = (Finding.NEW_FAILURE, Finding.ALIKE_ERROR, Finding.SAME_ERROR, Finding.SAME_FAILURE)
+_PHRASES = {
+    Finding.ALIKE_ERROR: "failed in nearly the same way with different arguments",
+    Finding.SAME_ERROR: "came to the same dead end with different arguments",
+    Finding.REWORDED: "was reworded and gave the same result",
+    Finding.SAME_FAILURE: "repeated a call that failed in the same way",
+    Finding.POLL: "was polled with no change and hardly a pause",
+    Finding.REPEAT: "repeated a call with the same result",
+}
+
+
+class Step(NamedTuple):
+    """A reported action, as far as this score cares."""
+
+    at_seconds: float
+    name: str
+    scope: str  # who called, and on which target: the same arguments elsewhere are another call
+    outcome: str
+    args: Content | None
+    answer: Content | None  # the error of a failure, otherwise the result
+
+    @property
+    def failed(self) -> bool:
+        return self.outcome in ("error", "rejected")
+
+
+class Trace(msgspec.Struct, array_like=True):
+    """What is remembered of a step. `call` and `answer` are hashes, and 0 when unknown."""
+
+    at_seconds: float
+    name: str
+    call: int
+    answer: int
+    finding: int = Finding.PROGRESS
+    weight: float = 0.0
+    sketch: str = ""  # of a failure's error, otherwise of the arguments; kept for the last few steps
+
+
+def remember(traces: list[Trace], step: Step, idle_seconds: float) -> None:
+    """Judges a step against the earlier ones, and appends it to them."""
+    if step.outcome in ("cancelled", "lost") or _PAUSES.search(step.name):
+        return
+    fruitless = _is_fruitless(step)
+    trace = _trace(step, fruitless)
+    if not (trace.call or trace.answer):
+        return
+    trace.finding = _judge(traces, trace, step, fruitless)
+    trace.weight = round(_weigh(traces, trace, idle_seconds), 3)
+    traces.append(trace)
+    del traces[:-MEMORY_STEPS]
+    if len(traces) > SKETCHED_STEPS:
+        traces[-SKETCHED_STEPS - 1].sketch = ""
+
+
+def score(traces: list[Trace]) -> float:
+    """Stale steps add their weight, doubtful ones only up to a ceiling, and progress takes away."""
+    total = 0.0
+    for trace in traces:
+        if trace.finding >= Finding.ALIKE_ERROR:
+            total += trace.weight
+        elif total > DOUBT_CEILING:
+            if trace.finding <= Finding.ALIKE_ANSWER:
+                total = max(DOUBT_CEILING + min(trace.weight, 0), total - 1)
+        else:
+            total = max(CREDIT_FLOOR, min(DOUBT_CEILING, total + trace.weight))
+    return max(0.0, round(total, 3))
+
+
+def explain(traces: list[Trace]) -> str:
+    """Says which steps repeated, and how often."""
+    counts = Counter((t.name, Finding(t.finding)) for t in traces if t.finding >= Finding.ALIKE_ERROR)
+    clauses = [
+        f"{name} {_PHRASES[finding]} {'once' if count == 1 else f'{count} times'}"
+        for (name, finding), count in counts.most_common(3)
+    ]
+    return f"In the last {len(traces)} steps, {'; '.join(clauses) or 'little was new'}."
+
+
+def _trace(step: Step, fruitless: bool) -> Trace:
+    call = _hash(step.name, step.scope, step.args.intent) if step.args else 0
+    if fruitless:
+        answer = _hash(step.name, "nothing")  # however it is put: such answers often quote the query
+    elif not step.failed and step.args and not step.args.empty and _SENDS.search(step.name):
+        answer = _hash(step.name, "sent")  # a receipt is no news
+    else:
+        answer = _hash(step.name, str(step.failed), step.answer.shape) if step.answer else 0
+    worded = step.answer if step.failed else step.args
+    return Trace(
+        round(step.at_seconds, 1), step.name[:40], call, answer, sketch=worded.sketch if worded else ""
+    )
+
+
+def _judge(traces: list[Trace], trace: Trace, step: Step, fruitless: bool) -> Finding:
+    same_answer = _last(traces, lambda earlier: earlier.answer == trace.answer != 0)
+    same_step = _last(traces, lambda earlier: (earlier.call, earlier.answer) == (trace.call, trace.answer))
+    if step.failed or fruitless:
+        return _judge_failure(traces, trace, same_step if trace.call else None, same_answer)
+    if not trace.answer:
+        return Finding.NEW_CALL if same_step is None else Finding.REVISIT
+    if same_answer is None:
+        return Finding.PROGRESS
+    return _judge_known_answer(traces, trace, step, same_step, same_answer)
+
+
+def _judge_failure(
+    traces: list[Trace], trace: Trace, same_step: int | None, same_answer: int | None
+) -> Finding:
+    if same_step is not None:
+        return Finding.REVISIT if _moved_on(traces, same_step) else Finding.SAME_FAILURE
+    if same_answer is not None and not _moved_on(traces, same_answer):
+        return Finding.SAME_ERROR
+    # The same call with a changing error is left alone: that is how a test suite gets better.
+    last = traces[-1] if traces else None
+    if last and last.finding in _FAILURES and last.call != trace.call and _alike(last, trace):
+        return Finding.ALIKE_ERROR
+    return Finding.NEW_FAILURE
+
+
+def _judge_known_answer(
+    traces: list[Trace], trace: Trace, step: Step, same_step: int | None, same_answer: int
+) -> Finding:
+    text = step.answer.preview if step.answer else ""
+    sent = _SENDS.search(step.name)
+    pending = not sent and (_POLLS.search(step.name) or _PENDING.search(text[: 2 * SUBSTANTIAL_CHARS]))
+    receipt = sent or _DONE.search(text)
+    substantial = len(text) >= SUBSTANTIAL_CHARS and not receipt
+    # Without arguments, only the answer can tell a repeat from a batch of different calls.
+    if same_step is not None and (trace.call or substantial or (pending and not receipt)):
+        if _moved_on(traces, same_step):
+            return Finding.REVISIT
+        return Finding.POLL if pending else Finding.REPEAT
+    if receipt:
+        return Finding.NEW_CALL
+    if not any(_alike(earlier, trace) for earlier in traces[-SKETCHED_STEPS:]):
+        return Finding.NEW_CALL if not step.answer or step.answer.empty else Finding.KNOWN_ANSWER
+    verbatim = step.answer is not None and step.answer.shape == step.answer.digest
+    if substantial and verbatim and not pending and not _moved_on(traces, same_answer):
+        return Finding.REWORDED
+    return Finding.ALIKE_ANSWER
+
+
+def _weigh(traces: list[Trace], trace: Trace, idle_seconds: float) -> float:
+    weight = WEIGHTS[Finding(trace.finding)]
+    if trace.finding not in (Finding.POLL, Finding.REPEAT):
+        return weight
+    previous = next(t for t in reversed(traces) if (t.call, t.answer) == (trace.call, trace.answer))
+    if trace.finding == Finding.POLL:
+        return (
+            weight * HURRIED_POLL_SECONDS / max(trace.at_seconds - previous.at_seconds, HURRIED_POLL_SECONDS)
+        )
+    if previous.finding == Finding.REPEAT:
+        weight = HABIT_WEIGHT
+    return weight * (HURRIED_SECONDS / max(idle_seconds, HURRIED_SECONDS)) ** 2
+
+
+def _last(traces: list[Trace], fits: Callable[[Trace], bool]) -> int | None:
+    return next((index for index in reversed(range(len(traces))) if fits(traces[index])), None)
+
+
+def _alike(one: Trace, other: Trace) -> bool:
+    return one.name == other.name and likeness(one.sketch, other.sketch) >= ALIKE
+
+
+def _moved_on(traces: list[Trace], since: int) -> bool:
+    """Whether a new call has succeeded since that step, so that things may have changed."""
+    return any(trace.finding <= Finding.ALIKE_ANSWER for trace in traces[since + 1 :])
+
+
+def _is_fruitless(step: Step) -> bool:
+    if step.outcome != "ok" or step.answer is None:
+        return step.outcome == "empty"
+    text = step.answer.preview
+    nothing = step.answer.empty or (len(text) < 2 * SUBSTANTIAL_CHARS and _NO_HITS.search(text) is not None)
+    return nothing and _SEARCHES.search(step.name) is not None
+
+
+def _hash(*parts: str) -> int:
+    return crc32("\n".join(parts).encode()) or 1
