@@ -1,0 +1,71 @@
+"""What the engine answers, and the events that go on the record."""
+
+from typing import Any, Literal, TypeAlias
+
+from msgspec import Struct
+
+from breaker.engine.clock import Instant
+from breaker.engine.commands import SYSTEM, Actor
+from breaker.engine.quantities import Quantity
+from breaker.engine.trips import Trip
+
+Reason: TypeAlias = Literal["killed", "open", "half_open", "capped", "reserved"]
+
+
+class NearLimit(Struct, frozen=True, gc=False):
+    rule: str
+    subject: str
+    used: Quantity
+    limit: Quantity
+
+
+class Permit(Struct, frozen=True, gc=False):
+    id: str
+    expires_at: Instant
+    probe: bool
+    warnings: list[NearLimit]
+
+
+class Refusal(Struct, frozen=True, kw_only=True, gc=False):
+    reason: Reason
+    subject: str
+    detail: str
+    rule: str | None = None
+    trip: str | None = None
+    retry_after_seconds: int | None = None
+
+    @property
+    def status(self) -> int:
+        if self.reason in ("killed", "open", "half_open"):
+            return 423
+        return 403 if self.retry_after_seconds is None else 429
+
+
+class Receipt(Struct, frozen=True, gc=False):
+    recorded: int
+    duplicates: int
+    unknown: list[str]
+    stops: list[Refusal]
+
+
+class Decided(Struct, frozen=True):
+    """The trip after a person's request. `waiting` means that more people must agree first."""
+
+    trip: Trip
+    opened: bool = False
+    waiting: bool = False
+
+
+Answer: TypeAlias = Permit | Refusal | Receipt | Decided | None
+
+
+class Event(Struct, frozen=True, kw_only=True):
+    """An entry for the audit log."""
+
+    kind: str
+    at: Instant
+    by: Actor = SYSTEM
+    subject: str = ""
+    trip: str = ""
+    reason: str = ""
+    data: dict[str, Any] = {}

@@ -1,0 +1,113 @@
+"""Everything that can be asked of the engine, already parsed and valid."""
+
+from decimal import Decimal
+from typing import TypeAlias
+
+from msgspec import Struct
+
+from breaker.engine.actions import Call, Outcome
+from breaker.engine.clock import Instant
+from breaker.engine.content import Content
+
+DEFAULT_TTL_SECONDS = 300
+
+
+class Usage(Struct, frozen=True, kw_only=True, gc=False):
+    """A model call's tokens. `input` includes `cached`."""
+
+    model: str
+    input: int = 0
+    cached: int = 0
+    output: int = 0
+    list_price: Decimal | None = None  # by the built-in table, looked up before the lock is taken
+
+
+class Figures(Struct, kw_only=True, gc=False):
+    """The quantities that an agent gave. None means that it left one out."""
+
+    cost: Decimal | None = None
+    tokens: int | None = None
+    amounts: dict[str, Decimal] = {}
+    usage: Usage | None = None
+
+    @property
+    def empty(self) -> bool:
+        return self.cost is None and self.tokens is None and self.usage is None and not self.amounts
+
+
+class Ask(Struct, kw_only=True, gc=False):
+    call: Call
+    figures: Figures
+    id: str | None = None
+    ttl_seconds: int | Decimal = DEFAULT_TTL_SECONDS
+
+
+class Report(Struct, kw_only=True, gc=False):
+    """Settles the permit `id` if there is one, and otherwise records `call`, if there is one."""
+
+    figures: Figures
+    id: str | None = None
+    call: Call | None = None
+    at: Instant | None = None
+    outcome: Outcome = "ok"
+    result: Content | None = None  # an anomaly's detail too
+    error: Content | None = None
+
+
+class Reports(Struct, gc=False):
+    """One request's reports, which are recorded together or not at all."""
+
+    items: list[Report]
+    pinned_agent: str | None = None
+
+
+class Expire(Struct, frozen=True):
+    """Permits and probes whose time has run out."""
+
+    actions: tuple[str, ...] = ()
+    trips: tuple[str, ...] = ()
+
+
+class Actor(Struct, frozen=True):
+    """Who acted, and through what: "session", "token:ID" or "command line"."""
+
+    name: str
+    via: str = ""
+
+
+SYSTEM = Actor("system")
+
+GrantRequest: TypeAlias = Decimal | dict[str, Decimal] | None
+
+
+class Pause(Struct, frozen=True, kw_only=True):
+    subject: str
+    by: Actor
+    reason: str = ""
+
+
+class Acknowledge(Struct, frozen=True, kw_only=True):
+    trip: str
+    by: Actor
+    reason: str = ""
+
+
+class StartProbe(Struct, frozen=True, kw_only=True):
+    trip: str
+    by: Actor
+    reason: str
+    grant: GrantRequest = None
+    actions: int = 3
+    minutes: Decimal = Decimal(15)
+
+
+class Reauthorize(Struct, frozen=True, kw_only=True):
+    trip: str
+    by: Actor
+    reason: str
+    grant: GrantRequest = None
+    false_alarm: bool = False
+
+
+Decision: TypeAlias = Pause | Acknowledge | StartProbe | Reauthorize
+Command: TypeAlias = Ask | Reports | Expire | Decision

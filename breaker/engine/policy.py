@@ -1,0 +1,94 @@
+"""A fleet's policy, arranged for deciding quickly."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import tzinfo
+from decimal import Decimal
+from functools import cached_property
+from re import Pattern
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from msgspec.structs import replace
+
+from breaker.engine.actions import Call
+from breaker.engine.commands import Usage
+from breaker.engine.filters import compile_globs
+from breaker.engine.prices import FALLBACK, Price
+from breaker.engine.quantities import ZERO
+from breaker.engine.rules import Rule
+from breaker.engine.signals import Budget, Signal, signal_named
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Policy:
+    rules: tuple[Rule, ...] = ()
+    mode: Literal["enforce", "observe"] = "enforce"
+    timezone: tzinfo = field(default_factory=lambda: ZoneInfo("UTC"))
+    default_cost: Decimal = ZERO
+    prices: Mapping[str, Price] = field(default_factory=dict)  # by glob; the first that matches wins
+    grades: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # globs, by "G0" to "G3"
+    version: int = 0
+    slots: Mapping[str, str] = field(default_factory=dict)  # where each meter is kept, by `Signal.key`
+
+    @cached_property
+    def signals(self) -> tuple[Signal, ...]:
+        """One for each thing that is counted: rules that count the same thing share it."""
+        by_key: dict[str, Signal] = {}
+        for rule in self.rules:
+            signal = signal_named(rule.signal)(rule, self.timezone)
+            signal = by_key.setdefault(signal.key, signal)
+            signal.slot = self.slots.get(signal.key, f"0.{signal.key}")
+            signal.add_rule(replace(rule, effect="warn") if self.mode == "observe" else rule)
+        return tuple(by_key.values())
+
+    @cached_property
+    def budgets(self) -> tuple[Budget, ...]:
+        return tuple(signal for signal in self.signals if isinstance(signal, Budget))
+
+    @cached_property
+    def counters(self) -> tuple[Signal, ...]:
+        """The signals that are not budgets."""
+        return tuple(signal for signal in self.signals if not isinstance(signal, Budget))
+
+    @cached_property
+    def reporting(self) -> tuple[Signal, ...]:
+        return tuple(signal for signal in self.counters if signal.hears("on_report"))
+
+    @cached_property
+    def marking(self) -> tuple[Signal, ...]:
+        return tuple(signal for signal in self.counters if signal.hears("item"))
+
+    @cached_property
+    def by_slot(self) -> dict[str, Signal]:
+        return {signal.slot: signal for signal in self.signals}
+
+    def grade(self, call: Call) -> str | None:
+        if call.kind == "anomaly" and not call.action:
+            return None
+        for grade, pattern in self._grades:
+            if pattern.match(call.action):
+                return grade
+        return "G0" if call.kind in ("model", "handoff") else "G2"
+
+    def price(self, usage: Usage) -> tuple[Decimal, bool]:
+        """What the usage costs, and whether it took the fallback price to say so."""
+        unprefixed = usage.model.rpartition("/")[2]
+        for pattern, price in self._prices:
+            if pattern.match(usage.model) or pattern.match(unprefixed):
+                return price.of(usage), False
+        if usage.list_price is not None:
+            return usage.list_price, False
+        return FALLBACK.of(usage), True
+
+    @cached_property
+    def _grades(self) -> list[tuple[str, Pattern[str]]]:
+        """Highest first: an action that is listed twice gets the stricter grade."""
+        listed = sorted(self.grades.items(), reverse=True)
+        return [(grade, compile_globs(globs)) for grade, globs in listed if globs]
+
+    @cached_property
+    def _prices(self) -> list[tuple[Pattern[str], Price]]:
+        return [(compile_globs([glob]), price) for glob, price in self.prices.items()]

@@ -1,0 +1,49 @@
+"""Exact numbers: counts are integers, everything else a decimal with nine places."""
+
+from decimal import Decimal
+from enum import StrEnum
+from typing import TypeAlias
+
+from breaker.engine import clock
+
+Quantity: TypeAlias = int | Decimal
+
+ZERO = Decimal(0)
+LARGEST = Decimal(10**12)
+_NINE_PLACES = Decimal("1e-9")
+
+
+def exact(value: Decimal) -> Decimal:
+    """Round to nine places, and no higher than the largest quantity that is accepted."""
+    return min(value, LARGEST).quantize(_NINE_PLACES)
+
+
+def text(value: Quantity) -> str:
+    """The form that the APIs use: no exponent and no trailing zeros."""
+    if isinstance(value, int):
+        return str(value)
+    return f"{value:.9f}".rstrip("0").rstrip(".")
+
+
+class Unit(StrEnum):
+    """What a signal measures in, which decides how its limit is read and shown."""
+
+    COUNT = "count"
+    MONEY = "money"
+    AMOUNT = "amount"
+    SHARE = "share"
+    SECONDS = "seconds"
+    TIMES = "times"
+
+    def show(self, value: Quantity) -> str:
+        """The value for people to read."""
+        if self is Unit.SECONDS:
+            return clock.describe(int(value * clock.SECOND))
+        if self is Unit.SHARE:
+            return f"{text(round(value * 100, 1))}%"
+        if self is Unit.TIMES:
+            return f"{text(round(value, 2))} times"
+        whole, _, places = text(value).partition(".")
+        if self is Unit.MONEY:
+            return f"${int(whole):,}.{places:0<2}"
+        return f"{int(whole):,}.{places}".rstrip(".")

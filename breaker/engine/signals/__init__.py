@@ -1,0 +1,33 @@
+"""The table of signals."""
+
+from breaker.engine.signals.anomalies import Anomalies, NewTargets, Surge, Targets, TrippedRuns
+from breaker.engine.signals.base import Signal
+from breaker.engine.signals.budgets import Amount, Budget, Spend, Tokens
+from breaker.engine.signals.errors import ErrorRate, Errors
+from breaker.engine.signals.retries import Reentries, Retries, RetryStreak
+from breaker.engine.signals.volume import Actions, Context, Duration
+
+__all__ = ["SIGNALS", "Budget", "Signal", "signal_named"]
+
+SIGNALS: dict[str, type[Signal]] = {
+    "spend": Spend,
+    "tokens": Tokens,
+    "amounts.NAME": Amount,
+    "actions": Actions,
+    "duration": Duration,
+    "context": Context,
+    "errors": Errors,
+    "error_rate": ErrorRate,
+    "retries": Retries,
+    "retry_streak": RetryStreak,
+    "reentries": Reentries,
+    "tripped_runs": TrippedRuns,
+    "anomalies": Anomalies,
+    "targets": Targets,
+    "new_targets": NewTargets,
+    "surge": Surge,
+}
+
+
+def signal_named(name: str) -> type[Signal]:
+    return SIGNALS["amounts.NAME" if name.startswith("amounts.") else name]

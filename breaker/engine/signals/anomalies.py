@@ -1,0 +1,169 @@
+"""Behaviour that is out of the ordinary."""
+
+from decimal import Decimal
+
+from breaker.engine.actions import Action, Call
+from breaker.engine.clock import DAY, HOUR, Instant
+from breaker.engine.meters import Meter
+from breaker.engine.quantities import Quantity, Unit
+from breaker.engine.signals.base import Series, Signal
+from breaker.engine.steps import Step
+from breaker.engine.windows import Sliding
+
+LEARNING_TIME = DAY
+
+
+class Anomalies(Signal):
+    """Anomalies that agents or outside detectors report."""
+
+    family = "anomalies"
+    nouns = ("anomaly", "anomalies")
+
+    def on_anomaly(self, meter: Meter, step: Step) -> Quantity:
+        return self.add(meter, step)
+
+    def explain(self, meter: Meter, observed: Quantity, action: Action) -> str:
+        seen = super().explain(meter, observed, action)
+        return f'{seen}, the last "{action.anomaly}"' if action.anomaly else seen
+
+
+class Distinct(Signal):
+    """Counts each item once, in the bucket where it was last seen."""
+
+    def count_once(self, meter: Meter, step: Step) -> Quantity | None:
+        if self.item(step.action) is None:
+            return None
+        seen = step.mark(self)
+        if seen and self.window.bucket(seen.at) >= self.window.bucket(step.at):
+            return self.read(meter, step.now)
+        if seen:
+            meter.tally = meter.tally.plus(-1, self.window, seen.at, step.now)
+        step.edit_mark(self, self.window.forgets(step.at))
+        return self.add(meter, step)
+
+
+class Targets(Distinct):
+    """Different targets touched: the blast radius."""
+
+    family = "anomalies"
+    nouns = ("target", "different targets")
+
+    def item(self, call: Call) -> str | None:
+        return call.target
+
+    def on_ask(self, meter: Meter, step: Step) -> Quantity | None:
+        return self.count_once(meter, step)
+
+
+class TrippedRuns(Distinct):
+    """Runs that tripped, so that starting a new one is no escape."""
+
+    family = "loops"
+    nouns = ("tripped run", "tripped runs")
+
+    def item(self, call: Call) -> str | None:
+        return call.run
+
+    def on_run_tripped(self, meter: Meter, step: Step) -> Quantity | None:
+        return self.count_once(meter, step)
+
+
+class NewTargets(Signal):
+    """Targets that the subject has not used in 30 days."""
+
+    family = "anomalies"
+    nouns = ("new target", "new targets")
+    learns = True
+    MEMORY = 30 * DAY
+
+    def item(self, call: Call) -> str | None:
+        return call.target
+
+    def on_ask(self, meter: Meter, step: Step) -> Quantity | None:
+        meter.since = meter.since or step.at
+        if step.action.target is None:
+            return None
+        known = step.mark(self)
+        if known is None or known.at < step.at - HOUR:  # an hour's slack saves a write on most actions
+            step.edit_mark(self, step.at + self.MEMORY + HOUR)
+        if known or step.at < meter.since + LEARNING_TIME:
+            return None
+        return self.add(meter, step)
+
+    def restart(self, meter: Meter, now: Instant) -> Meter:
+        return Meter(since=meter.since)
+
+    def explain(self, meter: Meter, observed: Quantity, action: Action) -> str:
+        return f"{super().explain(meter, observed, action)}, the last {action.target}"
+
+
+class Surge(Signal):
+    """Actions or spend as a multiple of the busiest earlier window in seven days.
+
+    `peaks` holds the highest totals by when they were reached: finely while they overlap the current
+    window, which must not be compared with itself, and coarsely once they are history.
+    """
+
+    family = "anomalies"
+    nouns = ("the busiest earlier window", "the busiest earlier window")
+    unit = Unit.TIMES
+    options = frozenset({"of"})
+    windows = frozenset({"sliding"})
+    window: Sliding
+    MEMORY = 7 * DAY
+    COARSE = 6 * HOUR
+
+    def on_ask(self, meter: Meter, step: Step) -> Quantity | None:
+        meter.since = meter.since or step.at
+        if self.rule.of == "actions":
+            return self._multiple(meter, self._count(meter, step, 1), step.now)
+        total = meter.tally.total(self.window, step.now) + step.action.cost
+        return self._multiple(meter, total, step.now)
+
+    def on_report(self, meter: Meter, step: Step) -> None:
+        if self.rule.of == "spend" and step.action.cost:
+            self._count(meter, step, step.action.cost)
+
+    def read(self, meter: Meter, now: Instant) -> Quantity:
+        return self._multiple(meter, meter.tally.total(self.window, now), now) or 0
+
+    def restart(self, meter: Meter, now: Instant) -> Meter:
+        return Meter(since=meter.since, peaks=meter.peaks)
+
+    def clears_at(self, meter: Meter, observed: Quantity, limit: Quantity, now: Instant) -> Instant:
+        return meter.tally.sheds((observed - limit) * self._busiest(meter, now), self.window, now)
+
+    def explain(self, meter: Meter, observed: Quantity, action: Action) -> str:
+        return f"{self.unit.show(observed)} the most {self.rule.of} seen {self.window.phrase} this past week"
+
+    def series(self, meter: Meter, now: Instant) -> Series:
+        busiest = self._busiest(meter, now)
+        return tuple((at, round(Decimal(total) / busiest, 4)) for at, total in super().series(meter, now))
+
+    def _count(self, meter: Meter, step: Step, amount: Quantity) -> Quantity:
+        total = self.add(meter, step, amount)
+        fine = self.window.width * 6
+        until = step.now - step.now % fine + fine
+        peaks = meter.peaks or {}
+        peaks = dict(peaks) if until in peaks else self._coarsened(peaks, step.now)
+        peaks[until] = max(peaks.get(until, 0), total)
+        meter.peaks = peaks
+        return total
+
+    def _coarsened(self, peaks: dict[Instant, Quantity], now: Instant) -> dict[Instant, Quantity]:
+        kept: dict[Instant, Quantity] = {}
+        for at, peak in peaks.items():
+            if at > now - self.MEMORY - self.COARSE:
+                key = at - at % self.COARSE if at <= now - self.window.length else at
+                kept[key] = max(kept.get(key, 0), peak)
+        return kept
+
+    def _busiest(self, meter: Meter, now: Instant) -> Quantity:
+        earliest, latest = now - self.MEMORY - self.COARSE, now - self.window.length
+        return max((peak for at, peak in (meter.peaks or {}).items() if earliest < at <= latest), default=0)
+
+    def _multiple(self, meter: Meter, total: Quantity, now: Instant) -> Quantity | None:
+        if now < meter.since + LEARNING_TIME:
+            return None
+        busiest = self._busiest(meter, now)
+        return Decimal(total) / busiest if busiest else None

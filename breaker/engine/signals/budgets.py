@@ -1,0 +1,176 @@
+"""Budgets: quantities that an ask reserves, a report books, and no resume forgets."""
+
+from datetime import tzinfo
+
+from msgspec.structs import replace
+
+from breaker.engine.actions import Action
+from breaker.engine.clock import Instant
+from breaker.engine.commands import Figures
+from breaker.engine.meters import EMPTY, Grant, Meter
+from breaker.engine.quantities import Quantity, Unit
+from breaker.engine.rules import Rule
+from breaker.engine.signals.base import Signal
+
+
+KEPT_SINGLE_GRANTS = 50
+
+
+class Budget(Signal):
+    family = "spend"
+    options = frozenset({"required"})
+    windows = Signal.windows | {"action"}
+    field: str  # what the agent calls the quantity
+
+    def __init__(self, rule: Rule, zone: tzinfo) -> None:
+        super().__init__(rule, zone)
+        self.per_action = rule.window.kind == "action"
+
+    def quantity(self, action: Action) -> Quantity:
+        raise NotImplementedError
+
+    def is_given(self, figures: Figures) -> bool:
+        raise NotImplementedError
+
+    def restart(self, meter: Meter, now: Instant) -> Meter:
+        return meter
+
+    def reserve(self, meter: Meter, action: Action) -> None:
+        if self.per_action:
+            self._take_grants(meter, action)
+        else:
+            meter.reserved += self.quantity(action)
+
+    def book(self, meter: Meter, action: Action, now: Instant) -> None:
+        """Charge an action that is settled or lost."""
+        if self.per_action:
+            self._take_grants(meter, action)
+        else:
+            self._charge(meter, self.quantity(action), action, now)
+
+    def undo(self, meter: Meter, action: Action, now: Instant) -> None:
+        """Take back what an open permit reserved, or what a lost one was charged."""
+        if self.per_action:
+            return
+        if action.state == "open":
+            meter.reserved -= self.quantity(action)
+        else:
+            self._charge(meter, -self.quantity(action), action, now)
+
+    def granted(self, rule: Rule, meter: Meter, now: Instant, action: Action | None = None) -> Quantity:
+        """The room that people have added to this rule's limit."""
+        total: Quantity = 0
+        for grant in meter.grants:
+            if not self._belongs(grant, rule):
+                continue
+            if grant.action is None or (action and grant.action == action.id):
+                total += grant.amount if now < grant.until else grant.covered.total(self.window, now)
+        return total
+
+    def grant(self, rule: Rule, meter: Meter, amount: Quantity, now: Instant) -> None:
+        meter.grants += (Grant(rule=rule.name, amount=amount, until=self.window.forgets(now)),)
+        if self.per_action:
+            meter.grants = meter.grants[-KEPT_SINGLE_GRANTS:]
+        self._cover(meter, now)
+
+    def _charge(self, meter: Meter, amount: Quantity, action: Action, now: Instant) -> None:
+        meter.tally = meter.tally.plus(amount, self.window, action.booked_at or action.at, now)
+        if meter.grants:
+            self._cover(meter, now)
+
+    def _belongs(self, grant: Grant, rule: Rule) -> bool:
+        """A grant whose rule was renamed stays with the meter."""
+        return grant.rule == rule.name or all(grant.rule != other.name for other in self.rules)
+
+    def _take_grants(self, meter: Meter, action: Action) -> None:
+        """With `window: action`, a grant is good for the first action that needs it."""
+        needing = [rule for rule in self.rules if self.quantity(action) > rule.limit]
+        if any(grant.action == action.id for grant in meter.grants):
+            return
+        meter.grants = tuple(
+            replace(grant, action=action.id)
+            if grant.action is None and any(self._belongs(grant, rule) for rule in needing)
+            else grant
+            for grant in meter.grants
+        )
+
+    def _cover(self, meter: Meter, now: Instant) -> None:
+        """Note which spending the grants pay for. Only in a sliding window can it outlive them."""
+        grants = [g for g in meter.grants if now < g.until or g.covered.total(self.window, now)]
+        if self.window.kind == "sliding":
+            for rule in self.rules:
+                uncovered = dict(meter.tally.live(self.window, now))
+                mine = [index for index, grant in enumerate(grants) if self._belongs(grant, rule)]
+                for index in mine:
+                    grants[index] = self._keep_cover(grants[index], uncovered, now)
+                for index in mine:
+                    if now < grants[index].until:
+                        grants[index] = self._extend_cover(grants[index], uncovered, rule, now)
+        meter.grants = tuple(grants)
+
+    def _keep_cover(self, grant: Grant, uncovered: dict[int, Quantity], now: Instant) -> Grant:
+        """A correction may have shrunk the spending that the grant paid for."""
+        covered = EMPTY
+        for bucket, value in grant.covered.live(self.window, now):
+            if kept := min(value, uncovered.get(bucket, 0)):
+                uncovered[bucket] -= kept
+                covered = covered.plus(kept, self.window, self.window.starts(bucket), now)
+        return replace(grant, covered=covered)
+
+    def _extend_cover(self, grant: Grant, uncovered: dict[int, Quantity], rule: Rule, now: Instant) -> Grant:
+        """The grant pays for the newest spending above the limit."""
+        covered = grant.covered
+        owed = min(sum(uncovered.values()) - rule.limit, grant.amount - covered.sum)
+        for bucket in reversed(uncovered):
+            if owed <= 0:
+                break
+            paid = min(owed, uncovered[bucket])
+            uncovered[bucket] -= paid
+            owed -= paid
+            covered = covered.plus(paid, self.window, self.window.starts(bucket), now)
+        return replace(grant, covered=covered)
+
+
+class Spend(Budget):
+    """Money, in USD."""
+
+    nouns = ("of spend", "of spend")
+    unit = Unit.MONEY
+    field = "cost"
+
+    def quantity(self, action: Action) -> Quantity:
+        return action.cost
+
+    def is_given(self, figures: Figures) -> bool:
+        return figures.cost is not None or figures.usage is not None
+
+
+class Tokens(Budget):
+    """Model tokens, input and output together."""
+
+    nouns = ("token", "tokens")
+    field = "tokens"
+
+    def quantity(self, action: Action) -> Quantity:
+        return action.tokens
+
+    def is_given(self, figures: Figures) -> bool:
+        return figures.tokens is not None or figures.usage is not None
+
+
+class Amount(Budget):
+    """Any quantity that the agent names."""
+
+    unit = Unit.AMOUNT
+
+    def __init__(self, rule: Rule, zone: tzinfo) -> None:
+        super().__init__(rule, zone)
+        self.field = rule.signal
+        self.amount = rule.signal.removeprefix("amounts.")
+        self.nouns = (f"of {self.amount}", f"of {self.amount}")
+
+    def quantity(self, action: Action) -> Quantity:
+        return action.amounts.get(self.amount, 0)
+
+    def is_given(self, figures: Figures) -> bool:
+        return self.amount in figures.amounts

@@ -1,0 +1,111 @@
+"""Doing again what has just failed, or handing a task over the same way again."""
+
+from datetime import tzinfo
+
+from breaker.engine.actions import Action, Call
+from breaker.engine.clock import DAY, NEVER, Instant
+from breaker.engine.meters import EMPTY, Mark, Meter
+from breaker.engine.quantities import Quantity
+from breaker.engine.rules import Rule
+from breaker.engine.signals.base import Signal
+from breaker.engine.steps import Step
+
+SHORTEST_MEMORY = DAY
+LONGEST_MEMORY = 32 * DAY
+
+
+class Retries(Signal):
+    """Actions that say they are retries, or repeat a call that last failed. A mark notes its error."""
+
+    family = "loops"
+    nouns = ("retry", "retries")
+
+    def __init__(self, rule: Rule, zone: tzinfo) -> None:
+        super().__init__(rule, zone)
+        if rule.per == "run":
+            self.marks_per = "agent"  # a retry under a new run id is still a retry
+
+    def item(self, call: Call) -> str | None:
+        return f"{call.action}\n{call.args.digest}" if call.args else None
+
+    def on_ask(self, meter: Meter, step: Step) -> Quantity | None:
+        return self.add(meter, step) if self.is_retry(step) else None
+
+    def on_report(self, meter: Meter, step: Step) -> None:
+        action = step.action
+        if action.outcome == "cancelled" or self.item(action) is None:
+            return
+        if action.failed:
+            said = action.error or action.result
+            self.note_failure(meter, step.edit_mark(self, self.keep_until(step)), said.shape if said else "")
+        elif step.mark(self):
+            step.edit_mark(self, keep_until=0)
+            meter.latest = None
+
+    def note_failure(self, meter: Meter, mark: Mark, error: str) -> None:
+        mark.note = error
+
+    def is_retry(self, step: Step) -> bool:
+        if step.action.attempt > 1:
+            return True
+        mark = step.mark(self) if step.action.args else None
+        return mark is not None and mark.note is not None
+
+    def keep_until(self, step: Step) -> Instant:
+        forgets = self.window.forgets(step.now)
+        if forgets == NEVER:
+            return step.now + LONGEST_MEMORY
+        return max(forgets, step.now + SHORTEST_MEMORY)
+
+
+class RetryStreak(Retries):
+    """Retries in a row of one call, with the same error. The meter mirrors the latest streak."""
+
+    nouns = ("retry in a row", "retries in a row")
+
+    def item(self, call: Call) -> str | None:
+        if call.args is None and call.attempt > 1:
+            return call.action
+        return super().item(call)
+
+    def on_ask(self, meter: Meter, step: Step) -> Quantity | None:
+        if not self.is_retry(step):
+            return None
+        mark = step.edit_mark(self, self.keep_until(step))
+        meter.tally = mark.tally = mark.tally.plus(1, self.window, step.at, step.now)
+        meter.latest = mark.tally.sum
+        return meter.latest
+
+    def note_failure(self, meter: Meter, mark: Mark, error: str) -> None:
+        if mark.note is not None and mark.note != error:
+            mark.tally = EMPTY
+            meter.latest = None
+        mark.note = error
+
+    def read(self, meter: Meter, now: Instant) -> Quantity:
+        return super().read(meter, now) if meter.latest else 0
+
+    def explain(self, meter: Meter, observed: Quantity, action: Action) -> str:
+        return f"{observed} {self.nouns[observed != 1]} of {action.action}"
+
+
+class Reentries(Signal):
+    """Hand-offs along an edge that their run has already taken."""
+
+    family = "loops"
+    nouns = ("repeated hand-off", "repeated hand-offs")
+
+    def item(self, call: Call) -> str | None:
+        if call.kind != "handoff" or not call.run or not call.target:
+            return None
+        return f"{call.run}\n{call.agent}\n{call.target}"
+
+    def on_ask(self, meter: Meter, step: Step) -> Quantity | None:
+        if self.item(step.action) is None:
+            return None
+        taken = step.mark(self) is not None
+        step.edit_mark(self, step.now + LONGEST_MEMORY)
+        return self.add(meter, step) if taken else None
+
+    def explain(self, meter: Meter, observed: Quantity, action: Action) -> str:
+        return f"{super().explain(meter, observed, action)}, the last from {action.agent} to {action.target}"

@@ -1,0 +1,57 @@
+"""How much an agent does, and for how long."""
+
+from decimal import Decimal
+
+from breaker.engine.actions import Action
+from breaker.engine.clock import SECOND
+from breaker.engine.meters import Meter
+from breaker.engine.quantities import Quantity, Unit
+from breaker.engine.signals.base import Level, Signal
+from breaker.engine.steps import Step
+
+
+class Actions(Signal):
+    """Actions that were let through or reported."""
+
+    family = "volume"
+    nouns = ("action", "actions")
+    windows = Signal.windows | {"action"}
+
+    def on_ask(self, meter: Meter, step: Step) -> Quantity:
+        return 1 if self.window.kind == "action" else self.add(meter, step)
+
+
+class Duration(Level):
+    """The time since the run's first action."""
+
+    family = "volume"
+    nouns = ("of running time", "of running time")
+    unit = Unit.SECONDS
+
+    def on_ask(self, meter: Meter, step: Step) -> Quantity | None:
+        if "run" not in step.subjects:
+            return None
+        run = step.draft.edit_subject(step.subjects["run"])
+        limited = step.draft.edit_subject(step.subjects[self.per])
+        began = max(run.first_at, limited.restarted_at)
+        meter.latest = Decimal(max(step.at - began, 0)) / SECOND
+        return meter.latest
+
+    def explain(self, meter: Meter, observed: Quantity, action: Action) -> str:
+        return f"a run last {self.unit.show(observed)}"
+
+
+class Context(Level):
+    """The share of the model's context window that is in use."""
+
+    family = "volume"
+    nouns = ("of the context window", "of the context window")
+    unit = Unit.SHARE
+
+    def on_ask(self, meter: Meter, step: Step) -> Quantity | None:
+        if step.action.context is not None:
+            meter.latest = step.action.context
+        return step.action.context
+
+    def explain(self, meter: Meter, observed: Quantity, action: Action) -> str:
+        return f"{self.unit.show(observed)} of the context window in use"
