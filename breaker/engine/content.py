@@ -1,4 +1,4 @@
-"""What the server keeps of an action's arguments, result or error: digests and a preview, never the content."""
+"""What is kept of an action's arguments, result or error: digests and a preview, never the content."""
 
 import json
 import re

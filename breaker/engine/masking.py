@@ -4,14 +4,14 @@ import re
 
 HIDDEN = "***"
 
-_SECRET_NAME = (
+_SENSITIVE_NAME = (
     r"(?:pass(?:word|wd|phrase)|pwd|secret|token|credentials?|authorization|cookie|signature|cvv|cvc"
     r"|(?:api|access|private|secret|signing|account|license)[ _-]?key)"
 )
 # A quoted value may have lost its end to a cut, and its quotes are escaped when JSON is nested in a string.
 _QUOTED = r"""\\"(?:(?!\\").)*|"(?:[^"\\]|\\.)*|'[^']*"""
 _NAMED_SECRET = re.compile(
-    rf"""({_SECRET_NAME}\\?["']?\s{{0,8}}(?:=>|[:=])\s{{0,8}}|--{_SECRET_NAME}\s{{1,8}})"""
+    rf"""({_SENSITIVE_NAME}\\?["']?\s{{0,8}}(?:=>|[:=])\s{{0,8}}|--{_SENSITIVE_NAME}\s{{1,8}})"""
     rf"""({_QUOTED}|\[[^\]]*\]?|\{{[^}}]*\}}?|(?:(?:bearer|basic|token)\s+)?[^\s"',;&}}\\]+)""",
     re.IGNORECASE | re.DOTALL,
 )
@@ -26,11 +26,9 @@ _BARE_SECRET = re.compile(
     r"|(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{30,}|eyJ[\w-]{8,}\.[\w.-]{8,})",
     re.DOTALL,
 )
-# Searching for plain words is many times quicker than either pattern, and most text holds none of them.
-_SECRET_HINT = re.compile(
-    r"pass|pwd|sec|token|cred|auth|cookie|sig|cv[vc]|key|bearer|://|hooks\.|[srg]k[_-]|gh[pousr]_|github_|glpat"
-    r"|xox|hf[_-]|npm[_-]|xai|akia|asia|aiza|eyj"
-)
+# Each hint is a much quicker search that rules its pattern out for most text.
+_NAMED_SECRET_HINT = re.compile(r"pass[wp]|pwd|secret|token|credential|authoriz|cookie|signature|cv[vc]|key")
+_BARE_SECRET_HINT = re.compile(r"-----B|earer |://|[?&](?:key|sig)=|hooks\.|[_-][\w-]{16}|A[KS]IA|AIza|eyJ")
 
 _NOISE = re.compile(
     r"[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}"
@@ -56,14 +54,16 @@ _STAMP_NAME = (
 )
 _STAMP = re.compile(rf"({_STAMP_NAME}){_VALUE}", re.IGNORECASE)
 _STAMP_HINT = re.compile(_STAMP_NAME)
+_BARE_NOISE_HINT = re.compile(r"\d(?:[^\W\d]|\d{3}|:| [mnµs])|[^\W\d]\d", re.IGNORECASE)
+_NAMED_NOISE_HINT = re.compile(r"(?:id|ts|stamp|elapsed|took|latency|duration|etag|nonce|at|_m?s)[\\\"' :=#]")
 _DIGIT = re.compile(r"\d")
 
 
 def without_secrets(text: str) -> str:
     """Hides the values of fields such as `password`, and well-known forms of keys wherever they stand."""
-    if not _SECRET_HINT.search(text.lower()):
-        return text
-    return _NAMED_SECRET.sub(_hide_value, _BARE_SECRET.sub(HIDDEN, text))
+    if _BARE_SECRET_HINT.search(text):
+        text = _BARE_SECRET.sub(HIDDEN, text)
+    return _NAMED_SECRET.sub(_hide_value, text) if _NAMED_SECRET_HINT.search(text.lower()) else text
 
 
 def _hide_value(match: re.Match[str]) -> str:
@@ -76,7 +76,9 @@ def without_noise(text: str) -> str:
     """Masks ids, timestamps and timings. Ordinary numbers and plain dates stay: they tell pages apart."""
     if not _DIGIT.search(text):
         return text
-    return _NAMED_NOISE.sub(r"\1#", _BARE_NOISE.sub("0", text))
+    if _BARE_NOISE_HINT.search(text):
+        text = _BARE_NOISE.sub("0", text)
+    return _NAMED_NOISE.sub(r"\1#", text) if _NAMED_NOISE_HINT.search(text.lower()) else text
 
 
 def without_stamps(text: str) -> str:

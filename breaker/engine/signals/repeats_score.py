@@ -24,11 +24,9 @@ _PAUSES = re.compile(r"(?:^|[\W_])(?:sleep|wait)$")
 _SEARCHES = re.compile(r"search|find|lookup|query|retriev")
 _SENDS = re.compile(r"(?:^|[\W_])(?:send|notify|reply|publish|post_?message)(?!er|_?status)")
 _POLLS = re.compile(r"status|poll")
-_PENDING = re.compile(
-    r"\b(?:running|pending|queued|waiting|processing|building|in.progress|not ready)\b", re.I
-)
-_NO_HITS = re.compile(r"\b(?:no (?:more )?|0 )(?:results?|match(?:es)?|hits)\b|\bnothing found\b", re.I)
-_DONE = re.compile(r"\b(?:ok|success\w*|done|sent|updated|created|deleted|saved|edited|accepted)\b", re.I)
+_PENDING = re.compile(r"\b(?:running|pending|queued|waiting|processing|building|in.progress|not ready)\b")
+_NO_HITS = re.compile(r"\b(?:no (?:more )?|0 )(?:results?|match(?:es)?|hits)\b|\bnothing found\b")
+_DONE = re.compile(r"\b(?:ok|success\w*|done|sent|updated|created|deleted|saved|edited|accepted)\b")
 
 
 class Finding(IntEnum):
@@ -186,7 +184,7 @@ def _judge_failure(
 def _judge_known_answer(
     traces: list[Trace], trace: Trace, step: Step, same_step: int | None, same_answer: int
 ) -> Finding:
-    text = step.answer.preview if step.answer else ""
+    text = step.answer.preview.lower() if step.answer else ""
     sent = _SENDS.search(step.name)
     pending = not sent and (_POLLS.search(step.name) or _PENDING.search(text[: 2 * SUBSTANTIAL_CHARS]))
     receipt = sent or _DONE.search(text)
@@ -236,7 +234,7 @@ def _moved_on(traces: list[Trace], since: int) -> bool:
 def _is_fruitless(step: Step) -> bool:
     if step.outcome != "ok" or step.answer is None:
         return step.outcome == "empty"
-    text = step.answer.preview
+    text = step.answer.preview.lower()
     nothing = step.answer.empty or (len(text) < 2 * SUBSTANTIAL_CHARS and _NO_HITS.search(text) is not None)
     return nothing and _SEARCHES.search(step.name) is not None
 
