@@ -74,7 +74,7 @@ _PHRASES = {
 }
 
 
-class Step(NamedTuple):
+class Move(NamedTuple):
     """A reported action, as far as this score cares."""
 
     at_seconds: float
@@ -101,15 +101,15 @@ class Trace(msgspec.Struct, array_like=True):
     sketch: str = ""  # of a failure's error, otherwise of the arguments; kept for the last few steps
 
 
-def remember(traces: list[Trace], step: Step, idle_seconds: float) -> None:
+def remember(traces: list[Trace], move: Move, idle_seconds: float) -> None:
     """Judges a step against the earlier ones, and appends it to them."""
-    if step.outcome in ("cancelled", "lost") or _PAUSES.search(step.name):
+    if move.outcome == "cancelled" or _PAUSES.search(move.name):
         return
-    fruitless = _is_fruitless(step)
-    trace = _trace(step, fruitless)
+    fruitless = _is_fruitless(move)
+    trace = _trace(move, fruitless)
     if not (trace.call or trace.answer):
         return
-    trace.finding = _judge(traces, trace, step, fruitless)
+    trace.finding = _judge(traces, trace, move, fruitless)
     trace.weight = round(_weigh(traces, trace, idle_seconds), 3)
     traces.append(trace)
     del traces[:-MEMORY_STEPS]
@@ -138,33 +138,33 @@ def explain(traces: list[Trace]) -> str:
         f"{name} {_PHRASES[finding]} {'once' if count == 1 else f'{count} times'}"
         for (name, finding), count in counts.most_common(3)
     ]
-    return f"In the last {len(traces)} steps, {'; '.join(clauses) or 'little was new'}."
+    return f"in the last {len(traces)} steps, {'; '.join(clauses) or 'little was new'}"
 
 
-def _trace(step: Step, fruitless: bool) -> Trace:
-    call = _hash(step.name, step.scope, step.args.intent) if step.args else 0
+def _trace(move: Move, fruitless: bool) -> Trace:
+    call = _hash(move.name, move.scope, move.args.intent) if move.args else 0
     if fruitless:
-        answer = _hash(step.name, "nothing")  # however it is put: such answers often quote the query
-    elif not step.failed and step.args and not step.args.empty and _SENDS.search(step.name):
-        answer = _hash(step.name, "sent")  # a receipt is no news
+        answer = _hash(move.name, "nothing")  # however it is put: such answers often quote the query
+    elif not move.failed and move.args and not move.args.empty and _SENDS.search(move.name):
+        answer = _hash(move.name, "sent")  # a receipt is no news
     else:
-        answer = _hash(step.name, str(step.failed), step.answer.shape) if step.answer else 0
-    worded = step.answer if step.failed else step.args
+        answer = _hash(move.name, str(move.failed), move.answer.shape) if move.answer else 0
+    worded = move.answer if move.failed else move.args
     return Trace(
-        round(step.at_seconds, 1), step.name[:40], call, answer, sketch=worded.sketch if worded else ""
+        round(move.at_seconds, 1), move.name[:40], call, answer, sketch=worded.sketch if worded else ""
     )
 
 
-def _judge(traces: list[Trace], trace: Trace, step: Step, fruitless: bool) -> Finding:
+def _judge(traces: list[Trace], trace: Trace, move: Move, fruitless: bool) -> Finding:
     same_answer = _last(traces, lambda earlier: earlier.answer == trace.answer != 0)
     same_step = _last(traces, lambda earlier: (earlier.call, earlier.answer) == (trace.call, trace.answer))
-    if step.failed or fruitless:
+    if move.failed or fruitless:
         return _judge_failure(traces, trace, same_step if trace.call else None, same_answer)
     if not trace.answer:
         return Finding.NEW_CALL if same_step is None else Finding.REVISIT
     if same_answer is None:
         return Finding.PROGRESS
-    return _judge_known_answer(traces, trace, step, same_step, same_answer)
+    return _judge_known_answer(traces, trace, move, same_step, same_answer)
 
 
 def _judge_failure(
@@ -182,11 +182,11 @@ def _judge_failure(
 
 
 def _judge_known_answer(
-    traces: list[Trace], trace: Trace, step: Step, same_step: int | None, same_answer: int
+    traces: list[Trace], trace: Trace, move: Move, same_step: int | None, same_answer: int
 ) -> Finding:
-    text = step.answer.preview.lower() if step.answer else ""
-    sent = _SENDS.search(step.name)
-    pending = not sent and (_POLLS.search(step.name) or _PENDING.search(text[: 2 * SUBSTANTIAL_CHARS]))
+    text = move.answer.preview.lower() if move.answer else ""
+    sent = _SENDS.search(move.name)
+    pending = not sent and (_POLLS.search(move.name) or _PENDING.search(text[: 2 * SUBSTANTIAL_CHARS]))
     receipt = sent or _DONE.search(text)
     substantial = len(text) >= SUBSTANTIAL_CHARS and not receipt
     # Without arguments, only the answer can tell a repeat from a batch of different calls.
@@ -197,8 +197,8 @@ def _judge_known_answer(
     if receipt:
         return Finding.NEW_CALL
     if not any(_alike(earlier, trace) for earlier in traces[-SKETCHED_STEPS:]):
-        return Finding.NEW_CALL if not step.answer or step.answer.empty else Finding.KNOWN_ANSWER
-    verbatim = step.answer is not None and step.answer.shape == step.answer.digest
+        return Finding.NEW_CALL if not move.answer or move.answer.empty else Finding.KNOWN_ANSWER
+    verbatim = move.answer is not None and move.answer.shape == move.answer.digest
     if substantial and verbatim and not pending and not _moved_on(traces, same_answer):
         return Finding.REWORDED
     return Finding.ALIKE_ANSWER
@@ -231,12 +231,12 @@ def _moved_on(traces: list[Trace], since: int) -> bool:
     return any(trace.finding <= Finding.ALIKE_ANSWER for trace in traces[since + 1 :])
 
 
-def _is_fruitless(step: Step) -> bool:
-    if step.outcome != "ok" or step.answer is None:
-        return step.outcome == "empty"
-    text = step.answer.preview.lower()
-    nothing = step.answer.empty or (len(text) < 2 * SUBSTANTIAL_CHARS and _NO_HITS.search(text) is not None)
-    return nothing and _SEARCHES.search(step.name) is not None
+def _is_fruitless(move: Move) -> bool:
+    if move.outcome != "ok" or move.answer is None:
+        return move.outcome == "empty"
+    text = move.answer.preview.lower()
+    nothing = move.answer.empty or (len(text) < 2 * SUBSTANTIAL_CHARS and _NO_HITS.search(text) is not None)
+    return nothing and _SEARCHES.search(move.name) is not None
 
 
 def _hash(*parts: str) -> int:
