@@ -1,5 +1,7 @@
 """Fixtures that start real servers and services. In-process tests use pytest-django's `db` and `client`."""
 
+import resource
+
 import pytest
 
 from tests.support import Server, require
@@ -79,6 +81,14 @@ def fleet(server):
 @pytest.fixture
 def operator(server):
     return server.operator
+
+
+@pytest.fixture
+def many_open_files():
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 10_240)), hard))
+    yield
+    resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
 
 
 # Not for the session: Playwright keeps an event loop running, which would break the ORM and `asyncio.run`.

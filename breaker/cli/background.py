@@ -18,11 +18,12 @@ def celery_app() -> Iterator[Any]:
 
     from celery.signals import setup_logging
 
-    from breaker.cli import database
+    from breaker.cli import database, presence
 
     # Any receiver stops Celery from replacing Django's log handlers, which mask secrets.
     setup_logging.connect(lambda **_: None, weak=False)
-    with database.opened(), database.in_use():
+    with presence.running(), database.opened():
         from breaker.jobs.celery import app
 
+        presence.stay_connected()
         yield app

@@ -18,7 +18,7 @@ from granian.constants import Interfaces
 from granian.log import LogLevels
 from granian.server import MPServer
 
-from breaker.cli import CommandError
+from breaker.cli import CommandError, presence
 
 WANTED_OPEN_FILES = 65_536
 SPARE_OPEN_FILES = 256
@@ -101,7 +101,9 @@ def _application() -> Any:
 
 def _start_worker() -> Any:
     threading.Thread(target=_exit_with_parent, name="parent-watch", daemon=True).start()
-    return _application()
+    application = _application()
+    presence.stay_connected()
+    return application
 
 
 def _exit_with_parent() -> None:

@@ -64,6 +64,10 @@ class Process:
     def output(self):
         return self.log.read_text(errors="replace")
 
+    def children(self):
+        listed = subprocess.run(["pgrep", "-P", str(self.popen.pid)], capture_output=True).stdout
+        return sorted(map(int, listed.split()))
+
     def wait_until(self, condition):
         def ready():
             assert self.popen.poll() is None, f"{self.popen.args} ended:\n{self.output[-3000:]}"

@@ -1,0 +1,61 @@
+"""Write a backup of the database. The server may keep running.
+
+The keys are not in it: keep audit.key and secret.key from the data folder somewhere else.
+"""
+
+import argparse
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import django
+from django.conf import settings
+
+from breaker import backups
+from breaker.backups import BackupError, archive
+from breaker.cli import CommandError, database, say
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file", metavar="FILE", help="a new file, an older backup to replace, or - for stdout"
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    django.setup()  # Without migrating: a backup is what one makes before an upgrade.
+    try:
+        with database.worded_errors():
+            if args.file == "-":
+                _to_stdout()
+            else:
+                _to_file(Path(args.file).expanduser())
+    except (BackupError, OSError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise CommandError(f"Cannot back up to {args.file}: {cause}") from error
+    say(f"Backed up {database.describe()}. The keys are not in the backup: keep a copy of them apart.")
+
+
+def _to_stdout() -> None:
+    if sys.stdout.isatty():
+        raise BackupError("stdout is a terminal")
+    with tempfile.TemporaryDirectory(dir=settings.BREAKER_HOME, prefix=".backup-") as scratch:
+        backups.tools().dump(Path(scratch, "snapshot"))
+        archive.write(sys.stdout.buffer, Path(scratch, "snapshot"))
+
+
+def _to_file(path: Path) -> None:
+    is_empty_file = path.is_file() and not path.stat().st_size
+    if path.exists() and not (is_empty_file or (path.is_file() and archive.is_backup(path))):
+        raise BackupError("it exists, and is not an older backup")
+    # Made beside its destination and then renamed, so that a failure leaves the older backup whole.
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".backup-") as scratch:
+        snapshot, draft = Path(scratch, "snapshot"), Path(scratch, "draft")
+        backups.tools().dump(snapshot)
+        draft.touch(mode=0o600)
+        with draft.open("wb") as output:
+            archive.write(output, snapshot)
+            output.flush()
+            os.fsync(output.fileno())
+        draft.replace(path)
