@@ -60,7 +60,6 @@ class Action(Call, kw_only=True, omit_defaults=True, gc=False):
     model: str | None = None
     fallback_price: bool = False
     expires_at: Instant | None = None  # only a permit has one
-    fingerprint: str = ""  # of the ask, to tell a resend from another ask under the same id
     probes: tuple[str, ...] = ()  # the trips whose probes it took a slot of
     booked_at: Instant | None = None
     outcome: Outcome | None = None

@@ -30,7 +30,9 @@ class Filter(Struct, frozen=True, kw_only=True):
 
     def key(self, zone: tzinfo) -> list[object]:
         """The same value however the conditions were ordered or capitalised."""
-        patterns = sorted((field, sorted({g.lower() for g in globs})) for field, globs in self.patterns.items())
+        patterns = sorted(
+            (field, sorted({g.lower() for g in globs})) for field, globs in self.patterns.items()
+        )
         return [patterns, sorted(self.hours), sorted(self.days), str(zone) if self.hours or self.days else ""]
 
     def compile(self, zone: tzinfo) -> Test:

@@ -49,17 +49,26 @@ class Policy:
         return tuple(signal for signal in self.signals if isinstance(signal, Budget))
 
     @cached_property
+    def requirements(self) -> tuple[tuple[Budget, Rule], ...]:
+        """The rules that refuse an ask which leaves their quantity out."""
+        pairs = ((budget, rule) for budget in self.budgets for rule in budget.rules)
+        return tuple((budget, rule) for budget, rule in pairs if rule.required and rule.effect != "warn")
+
+    @cached_property
     def counters(self) -> tuple[Signal, ...]:
         """The signals that are not budgets."""
         return tuple(signal for signal in self.signals if not isinstance(signal, Budget))
 
     @cached_property
-    def reporting(self) -> tuple[Signal, ...]:
-        return tuple(signal for signal in self.counters if signal.hears("on_report"))
+    def hearing(self) -> dict[str, tuple[Signal, ...]]:
+        """The counters that override each hook."""
+        hooks = ("on_ask", "on_report", "on_anomaly", "on_run_tripped", "item")
+        return {hook: tuple(signal for signal in self.counters if signal.hears(hook)) for hook in hooks}
 
     @cached_property
-    def marking(self) -> tuple[Signal, ...]:
-        return tuple(signal for signal in self.counters if signal.hears("item"))
+    def passive(self) -> tuple[Signal, ...]:
+        """The counters that an ask does not move."""
+        return tuple(signal for signal in self.counters if not signal.hears("on_ask"))
 
     @cached_property
     def by_slot(self) -> dict[str, Signal]:

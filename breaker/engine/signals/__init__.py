@@ -4,6 +4,7 @@ from breaker.engine.signals.anomalies import Anomalies, NewTargets, Surge, Targe
 from breaker.engine.signals.base import Signal
 from breaker.engine.signals.budgets import Amount, Budget, Spend, Tokens
 from breaker.engine.signals.errors import ErrorRate, Errors
+from breaker.engine.signals.repeats import Repeats
 from breaker.engine.signals.retries import Reentries, Retries, RetryStreak
 from breaker.engine.signals.volume import Actions, Context, Duration
 
@@ -20,6 +21,7 @@ SIGNALS: dict[str, type[Signal]] = {
     "error_rate": ErrorRate,
     "retries": Retries,
     "retry_streak": RetryStreak,
+    "repeats": Repeats,
     "reentries": Reentries,
     "tripped_runs": TrippedRuns,
     "anomalies": Anomalies,

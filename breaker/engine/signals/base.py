@@ -41,7 +41,6 @@ class Signal:
         self.slot = ""
         self.rules: list[Rule] = []
         self.calm_below: Decimal = Decimal("Infinity")  # under this, no rule has anything to say
-        self.judged_at_ask = self.hears("on_ask")
         self._match = rule.match.compile(zone) if rule.match else None
         self._unless = rule.unless.compile(zone) if rule.unless else None
 

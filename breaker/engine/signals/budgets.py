@@ -12,7 +12,6 @@ from breaker.engine.quantities import Quantity, Unit
 from breaker.engine.rules import Rule
 from breaker.engine.signals.base import Signal
 
-
 KEPT_SINGLE_GRANTS = 50
 
 

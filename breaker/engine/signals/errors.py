@@ -50,7 +50,8 @@ class ErrorRate(Signal):
 
     def explain(self, meter: Meter, observed: Quantity, action: Action) -> str:
         total = meter.base.sum
-        return f"{round(observed * total)} of {total} actions fail {self.window.phrase} ({self.unit.show(observed)})"
+        failed = round(observed * total)
+        return f"{failed} of {total} actions fail {self.window.phrase} ({self.unit.show(observed)})"
 
     def series(self, meter: Meter, now: Instant) -> Series:
         points = []

@@ -26,7 +26,7 @@ class Retries(Signal):
             self.marks_per = "agent"  # a retry under a new run id is still a retry
 
     def item(self, call: Call) -> str | None:
-        return f"{call.action}\n{call.args.digest}" if call.args else None
+        return f"{call.action}\n{call.args.intent}" if call.args else None
 
     def on_ask(self, meter: Meter, step: Step) -> Quantity | None:
         return self.add(meter, step) if self.is_retry(step) else None
@@ -84,6 +84,9 @@ class RetryStreak(Retries):
 
     def read(self, meter: Meter, now: Instant) -> Quantity:
         return super().read(meter, now) if meter.latest else 0
+
+    def clears_at(self, meter: Meter, observed: Quantity, limit: Quantity, now: Instant) -> Instant:
+        return self.window.forgets(now) if limit >= 1 else NEVER
 
     def explain(self, meter: Meter, observed: Quantity, action: Action) -> str:
         return f"{observed} {self.nouns[observed != 1]} of {action.action}"

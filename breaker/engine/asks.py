@@ -1,0 +1,106 @@
+"""An agent asks to act."""
+
+import math
+
+from breaker.engine import booking, breakers
+from breaker.engine.actions import Action, Call
+from breaker.engine.answers import Permit, Refusal
+from breaker.engine.clock import NEVER, SECOND
+from breaker.engine.commands import Ask, Figures
+from breaker.engine.errors import Conflict
+from breaker.engine.judging import Finding, Judge
+from breaker.engine.meters import Meter
+from breaker.engine.rows import Draft
+from breaker.engine.steps import Step
+from breaker.engine.stops import refusal, stops
+
+RESERVED_RETRY_SECONDS = 1
+_CONTENT = (*Call.__struct_fields__, "cost", "tokens", "amounts")
+
+
+def ask(draft: Draft, command: Ask) -> Permit | Refusal:
+    action = booking.new_action(draft, command.call, command.id, draft.now)
+    booking.take_figures(draft.policy, action, command.figures)
+    action.expires_at = expires_at = draft.now + int(command.ttl_seconds * SECOND)
+    subjects = command.call.subjects()
+    if command.id and (earlier := draft.action(command.id)):
+        return _ask_again(draft, earlier, action)
+    if stopped := stops(draft, subjects.values()):
+        return stopped[0]
+
+    step = Step(draft, action, draft.now, subjects)
+    judge = Judge(step)
+    booking.reserve(judge)
+    judge.count("on_ask")
+    judge.look()
+    missing = _missing_quantity(step, command.figures)
+    if judge.fired or judge.capped or judge.reserved or missing:
+        draft.discard()  # a refused ask counts on no meter
+        return _refuse(judge, missing)
+
+    breakers.admit(step)
+    booking.record(step, None)
+    return Permit(action.id, expires_at, bool(action.probes), judge.warnings)
+
+
+def _ask_again(draft: Draft, earlier: Action, action: Action) -> Permit | Refusal:
+    subjects = action.subjects().values()
+    blocking = [stop for stop in stops(draft, subjects) if stop.reason != "half_open"]
+    for trip in filter(None, map(draft.current_trip, subjects)):
+        if not breakers.is_probed_by(trip, earlier):
+            blocking.append(refusal(trip, draft))
+    if blocking:
+        return blocking[0]
+    if earlier.state != "open" or earlier.expires_at is None:
+        raise Conflict(
+            f'The action "{earlier.id}" is already {earlier.state}. Ask under a new id.', field="id"
+        )
+    if any(getattr(earlier, name) != getattr(action, name) for name in _CONTENT):
+        raise Conflict(f'The id "{earlier.id}" belongs to a different ask. Ask under a new id.', field="id")
+    return Permit(earlier.id, earlier.expires_at, bool(earlier.probes), [])
+
+
+def _missing_quantity(step: Step, figures: Figures) -> Refusal | None:
+    for budget, rule in step.draft.policy.requirements:
+        name = step.subjects.get(budget.per)
+        if name and not budget.is_given(figures) and budget.covers(step.action):
+            detail = f'Rule "{rule.name}" requires {budget.field} in this ask; add it and ask again.'
+            return Refusal(reason="capped", subject=name, rule=rule.name, detail=detail)
+    return None
+
+
+def _refuse(judge: Judge, missing: Refusal | None) -> Refusal:
+    draft = judge.step.draft
+    if judge.fired:
+        return refusal(breakers.fire(draft, judge.fired, refused=True)[0], draft)
+    if missing:
+        return missing
+    refusals = [_capped(draft, finding) for finding in judge.capped]
+    refusals += map(_reserved, judge.reserved)
+    return max(refusals, key=lambda one: one.retry_after_seconds or math.inf)
+
+
+def _capped(draft: Draft, finding: Finding) -> Refusal:
+    subject = draft.subject(finding.subject)
+    meter = (subject and subject.meters.get(finding.signal.slot)) or Meter()
+    clears_at = finding.signal.clears_at(meter, finding.observed, finding.limit, draft.now)
+    wait = None if clears_at == NEVER else max(math.ceil((clears_at - draft.now) / SECOND), 1)
+    advice = "try something smaller, or something else" if wait is None else f"ask again in {wait} s"
+    return Refusal(
+        reason="capped",
+        subject=finding.subject,
+        rule=finding.rule.name,
+        detail=f"{finding.sentence().removesuffix('.')}; {advice}.",
+        retry_after_seconds=wait,
+    )
+
+
+def _reserved(finding: Finding) -> Refusal:
+    name = finding.rule.name
+    return Refusal(
+        reason="reserved",
+        subject=finding.subject,
+        rule=name,
+        detail=f'Work in flight has reserved what is left of "{name}" on {finding.subject}; ask again shortly.',
+        retry_after_seconds=RESERVED_RETRY_SECONDS,
+    )

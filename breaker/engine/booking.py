@@ -1,0 +1,107 @@
+"""Turning what an agent said into an action's record, and booking it on budgets and totals."""
+
+from breaker.engine.actions import Action, Call
+from breaker.engine.clock import Instant
+from breaker.engine.commands import Figures
+from breaker.engine.judging import Judge
+from breaker.engine.names import new_id
+from breaker.engine.policy import Policy
+from breaker.engine.quantities import ZERO
+from breaker.engine.rows import Draft, edit_meter
+from breaker.engine.steps import Step
+from breaker.engine.subjects import RECENT_ACTIONS
+
+
+def new_action(draft: Draft, call: Call, action_id: str | None, at: Instant) -> Action:
+    policy = draft.policy
+    return Action(
+        id=action_id or new_id(draft.now),
+        number=draft.now,
+        at=at,
+        state="open",
+        grade=policy.grade(call),
+        cost=policy.default_cost if call.kind == "model" else ZERO,
+        agent=call.agent,
+        action=call.action,
+        kind=call.kind,
+        run=call.run,
+        target=call.target,
+        labels=call.labels,
+        args=call.args,
+        attempt=call.attempt,
+        context=call.context,
+        anomaly=call.anomaly,
+    )
+
+
+def take_figures(policy: Policy, action: Action, figures: Figures) -> None:
+    """Replace the quantities that were given, and leave the rest."""
+    if usage := figures.usage:
+        action.model = usage.model
+        action.tokens = usage.input + usage.output
+    if figures.cost is not None:
+        action.cost, action.fallback_price = figures.cost, False
+    elif usage:
+        action.cost, action.fallback_price = policy.price(usage)
+    if figures.tokens is not None:
+        action.tokens = figures.tokens
+    if figures.amounts:
+        action.amounts = {**action.amounts, **figures.amounts}
+
+
+def reserve(judge: Judge) -> None:
+    """Hold an ask's estimates on its budgets."""
+    step = judge.step
+    for budget in step.draft.policy.budgets:
+        name = step.subjects.get(budget.per)
+        if name is None or not budget.covers(step.action):
+            continue
+        subject = step.draft.edit_subject(name)
+        estimate = budget.quantity(step.action)
+        if estimate or budget.slot in subject.meters:
+            meter = edit_meter(subject, budget.slot)
+            observed = budget.read(meter, step.now) + estimate
+            held = meter.reserved if estimate else 0  # what costs nothing is in nobody's way
+            if observed + held >= budget.calm_below or subject.warned:
+                judge.weigh(budget, subject, meter, observed, held)
+            budget.reserve(meter, step.action)
+
+
+def book(judge: Judge, earlier: Action | None) -> None:
+    """Charge a settled or lost action, in place of what its `earlier` state reserved or was charged."""
+    step = judge.step
+    for budget in step.draft.policy.budgets:
+        name = step.subjects.get(budget.per)
+        if name is None or not budget.covers(step.action):
+            continue
+        subject = step.draft.edit_subject(name)
+        amount = budget.quantity(step.action)
+        if amount or budget.slot in subject.meters:
+            meter = edit_meter(subject, budget.slot)
+            if earlier:
+                budget.undo(meter, earlier, step.now)
+            budget.book(meter, step.action, step.now)
+            observed = amount if budget.per_action else budget.read(meter, step.now)
+            if observed >= budget.calm_below or subject.warned:
+                judge.weigh(budget, subject, meter, observed)
+
+
+def record(step: Step, earlier: Action | None) -> None:
+    """Store the action, and bring its subjects' histories up to date."""
+    action, draft = step.action, step.draft
+    draft.writes.actions[action.id] = action
+    actions = int(earlier is None and action.kind != "anomaly")
+    errors = int(action.failed)
+    spend = ZERO if action.state == "open" else action.cost
+    if earlier and earlier.state == "lost":
+        spend -= earlier.cost
+    if earlier and not (errors or spend):
+        return
+    for per, name in step.subjects.items():
+        subject = draft.edit_subject(name)
+        subject.seen_at = step.now
+        subject.count(per, action.booked_at or action.at, actions, errors, spend)
+        if earlier is None:
+            subject.recent = (*subject.recent[1 - RECENT_ACTIONS :], action.number)
+            if action.at < subject.first_at:
+                subject.first_at = action.at

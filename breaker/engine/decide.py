@@ -1,0 +1,52 @@
+"""The engine's one entrance: live traffic, replay and drills all come through here."""
+
+from typing import NamedTuple, assert_never
+
+from breaker.engine import asks, breakers, reports
+from breaker.engine.answers import Answer
+from breaker.engine.clock import Instant
+from breaker.engine.commands import Acknowledge, Ask, Command, Expire, Pause, Reauthorize, Reports, StartProbe
+from breaker.engine.policy import Policy
+from breaker.engine.rows import Draft, Rows, Writes
+
+
+class Result(NamedTuple):
+    answer: Answer
+    writes: Writes
+    now: Instant  # the next command must be given a later time
+
+
+def decide(policy: Policy, rows: Rows, command: Command, now: Instant) -> Result:
+    """Work out a command's answer and writes, or raise a BreakerError. `rows` is left as it was."""
+    draft = Draft(policy, rows, now)
+    answer = _answer(draft, command)
+    return Result(answer, draft.writes, draft.now)
+
+
+def _answer(draft: Draft, command: Command) -> Answer:
+    match command:
+        case Ask():
+            return asks.ask(draft, command)
+        case Reports():
+            return reports.report(draft, command)
+        case Expire():
+            _expire(draft, command)
+            return None
+        case Pause():
+            return breakers.pause(draft, command)
+        case Acknowledge():
+            return breakers.acknowledge(draft, command)
+        case StartProbe():
+            return breakers.start_probe(draft, command)
+        case Reauthorize():
+            return breakers.reauthorize(draft, command)
+        case _:
+            assert_never(command)
+
+
+def _expire(draft: Draft, command: Expire) -> None:
+    for permit in filter(None, map(draft.action, command.actions)):
+        if permit.state == "open" and permit.expires_at is not None and permit.expires_at <= draft.now:
+            reports.lose(draft, permit)
+    for trip in filter(None, map(draft.trip, command.trips)):
+        breakers.expire_probe(draft, trip)

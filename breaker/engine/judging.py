@@ -1,0 +1,134 @@
+"""Holding readings against limits."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from breaker.engine import quantities
+from breaker.engine.actions import Action
+from breaker.engine.answers import Event, NearLimit
+from breaker.engine.clock import MINUTE
+from breaker.engine.meters import Meter
+from breaker.engine.quantities import Quantity
+from breaker.engine.rows import edit_meter
+from breaker.engine.rules import Rule
+from breaker.engine.signals import Budget, Signal
+from breaker.engine.signals.base import NEAR
+from breaker.engine.steps import Step
+from breaker.engine.subjects import Subject
+
+Hook = Literal["on_ask", "on_report", "on_anomaly", "on_run_tripped"]
+
+
+class Finding(Struct, frozen=True):
+    """A reading above a rule's limit."""
+
+    signal: Signal
+    rule: Rule
+    subject: str
+    meter: Meter
+    observed: Quantity
+    limit: Quantity
+    action: Action
+
+    def seen(self) -> str:
+        return self.signal.explain(self.meter, self.observed, self.action)
+
+    def sentence(self) -> str:
+        limit = self.signal.unit.show(self.limit)
+        return f'Rule "{self.rule.name}" saw {self.seen()} on {self.subject}, above its limit of {limit}.'
+
+
+class Judge:
+    """Collects what the rules have to say about one step."""
+
+    __slots__ = ("capped", "fired", "reserved", "step", "warnings")
+
+    def __init__(self, step: Step) -> None:
+        self.step = step
+        self.fired: list[Finding] = []
+        self.capped: list[Finding] = []
+        self.reserved: list[Finding] = []  # within the limit, but for other open permits
+        self.warnings: list[NearLimit] = []
+
+    def count(self, hook: Hook) -> None:
+        """Count the step on each signal that covers it, unless it is from before that subject's restart."""
+        step = self.step
+        for signal in step.draft.policy.hearing[hook]:
+            name = step.subjects.get(signal.per)
+            if name is None or not signal.covers(step.action):
+                continue
+            subject = step.draft.edit_subject(name)
+            if step.action.at > subject.restarted_at:
+                meter = edit_meter(subject, signal.slot)
+                observed = getattr(signal, hook)(meter, step)
+                if observed is not None and (observed >= signal.calm_below or subject.warned):
+                    self.weigh(signal, subject, meter, observed)
+
+    def look(self) -> None:
+        """Read, for an ask, the signals that only reports move: they may cap it or warn it, but not trip."""
+        step = self.step
+        for signal in step.draft.policy.passive:
+            name = step.subjects.get(signal.per)
+            meter = step.draft.edit_subject(name).meters.get(signal.slot) if name else None
+            if name is None or meter is None:
+                continue
+            observed = signal.read(meter, step.now)
+            if observed < signal.calm_below or not signal.covers(step.action):
+                continue
+            for rule in signal.rules:
+                if not observed or not signal.has_enough(rule, meter, step.now):
+                    continue
+                if observed > rule.limit and rule.effect == "cap":
+                    self.capped.append(Finding(signal, rule, name, meter, observed, rule.limit, step.action))
+                elif observed >= rule.limit * NEAR:
+                    self.warnings.append(NearLimit(rule.name, name, observed, rule.limit))
+
+    def weigh(
+        self, signal: Signal, subject: Subject, meter: Meter, observed: Quantity, held: Quantity = 0
+    ) -> None:
+        """Judge a reading by each rule. `held` is what other permits have reserved."""
+        step = self.step
+        name = step.subjects[signal.per]
+        for rule in signal.rules:
+            if not signal.has_enough(rule, meter, step.now):
+                continue
+            limit: Quantity = rule.limit
+            if meter.grants and isinstance(signal, Budget):
+                limit += signal.granted(rule, meter, step.now, step.action)
+            if observed and observed >= limit * NEAR:
+                self.warnings.append(NearLimit(rule.name, name, observed, limit))
+                if (subject.near_at or 0) < step.now - MINUTE:
+                    subject.near_at = step.now
+            if observed > limit:
+                self._over(Finding(signal, rule, name, meter, observed, limit, step.action), subject)
+                continue
+            if held and observed + held > limit and rule.effect != "warn":
+                self.reserved.append(Finding(signal, rule, name, meter, observed, limit, step.action))
+            if rule.name in subject.warned:
+                subject.warned = {other: at for other, at in subject.warned.items() if other != rule.name}
+
+    def _over(self, finding: Finding, subject: Subject) -> None:
+        rule, step = finding.rule, self.step
+        if rule.effect == "trip":
+            self.fired.append(finding)
+        elif rule.effect == "cap":
+            self.capped.append(finding)
+        else:
+            # An episode ends at a reading within the limit, or once a whole window has been quiet.
+            last = subject.warned.get(rule.name)
+            if last is None or rule.window.forgets(last) <= step.now:
+                step.draft.writes.events.append(_would_trip(finding, step))
+            subject.warned = {**subject.warned, rule.name: step.now}
+
+
+def _would_trip(finding: Finding, step: Step) -> Event:
+    data = {
+        "rule": finding.rule.name,
+        "observed": quantities.text(finding.observed),
+        "limit": quantities.text(finding.limit),
+        "detail": finding.sentence(),
+        "action": finding.action.id,
+        "policy_version": step.draft.policy.version,
+    }
+    return Event(kind="would_trip", at=step.now, subject=finding.subject, data=data)
