@@ -1,0 +1,207 @@
+"""Gets a permit. The rules are one generator of steps; a blocking and an async driver take them."""
+
+import asyncio
+import concurrent.futures
+import random
+import time
+import uuid
+from collections.abc import Generator, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from . import names
+from .errors import BreakerError, Capped, Stopped
+from .link import Link
+from .transport import Answer, backoff, encode
+
+PAUSED_POLL_SECONDS = 2
+SHORTEST_TRY_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class NearLimit:
+    """A rule has used 80% of its limit or more: the cue to wrap up."""
+
+    rule: str
+    subject: str
+    used: Decimal
+    limit: Decimal
+
+    def __str__(self) -> str:
+        return f"{self.subject} has used {self.used} of the {self.limit} that rule {self.rule} allows."
+
+
+@dataclass(frozen=True)
+class Permit:
+    id: str
+    warnings: tuple[NearLimit, ...] = ()
+    probe: bool = False
+    granted: bool = True  # False: the server was unreachable and the caller chose to fail open.
+
+
+@dataclass(frozen=True)
+class Patience:
+    seconds: float
+    wait: bool
+    fail_open: bool
+
+
+@dataclass(frozen=True)
+class _Pause:
+    seconds: float
+    until: concurrent.futures.Future[None] | None = None
+
+
+_SEND = None
+_Steps = Generator[_Pause | None, Any, Permit]
+
+
+class Ask:
+    def __init__(self, link: Link, fields: Mapping[str, Any], patience: Patience) -> None:
+        self._link = link
+        self._fields = {"id": uuid.uuid4().hex, **fields}
+        self._own_id = "id" not in fields
+        self._subjects = names.subjects(fields)
+        self._patience = patience
+        self._deadline = time.monotonic() + patience.seconds
+        self._unanswered = False  # A try may have reached the server and left a permit there.
+
+    def blocking(self) -> Permit:
+        steps, answer = self._steps(), None
+        while True:
+            try:
+                step = steps.send(answer)
+            except StopIteration as done:
+                return done.value  # type: ignore[no-any-return]
+            answer = None
+            if step is _SEND:
+                answer = self._send()
+            elif step.until:
+                concurrent.futures.wait([step.until], step.seconds)
+            else:
+                time.sleep(step.seconds)
+
+    async def awaiting(self) -> Permit:
+        steps, answer = self._steps(), None
+        while True:
+            try:
+                step = steps.send(answer)
+            except StopIteration as done:
+                return done.value  # type: ignore[no-any-return]
+            answer = None
+            if step is _SEND:
+                answer = await self._send_from_pool()
+            elif step.until:
+                await asyncio.wait([asyncio.wrap_future(step.until)], timeout=step.seconds)
+            else:
+                await asyncio.sleep(step.seconds)
+
+    def _steps(self) -> _Steps:
+        pauses, paused = backoff(PAUSED_POLL_SECONDS), False
+        while True:
+            answer = yield from self._try()
+            if answer.status == 200 and answer.body.get("allowed") is True:
+                self._link.forget(self._subjects)
+                return _permit(self._fields["id"], answer.body)
+            pause = next(pauses)
+            if answer.body.get("allowed") is False or answer.status == 423:
+                paused = answer.status != 429 and self._pauses_for(answer)
+                if not paused:
+                    pause = self._time_to_retry(answer, pause)
+            elif answer.status == 409 and self._own_id and self._seconds_left > 0:
+                self._fields["id"] = uuid.uuid4().hex  # An earlier try got a permit that has run out since.
+            else:
+                _raise_if_final(answer)
+                if not paused and self._gives_up(pause):
+                    return self._unreachable(answer)
+            yield _Pause(pause)
+            if paused:
+                self._deadline = time.monotonic() + self._patience.seconds
+
+    def _try(self) -> Generator[_Pause | None, Any, Answer]:
+        """Earlier reports go first, so that the server decides knowing how those actions ended."""
+        outbox = self._link.outbox
+        if delivered := outbox.delivered():
+            if not (self._patience.fail_open and outbox.failure):
+                yield _Pause(max(self._seconds_left, SHORTEST_TRY_SECONDS), delivered)
+            if not delivered.done():
+                return Answer(0, {"detail": outbox.failure or "earlier reports are still unanswered"})
+        answer: Answer = yield _SEND
+        self._unanswered |= answer.sent and answer.status in (0, 502, 504)
+        return answer
+
+    def _send(self) -> Answer:
+        if self._seconds_left < -SHORTEST_TRY_SECONDS:
+            return Answer(0, {"detail": "too many asks are waiting for an answer"}, sent=False)
+        seconds = max(self._seconds_left, SHORTEST_TRY_SECONDS)
+        return self._link.transport.post("permits", encode(self._fields), seconds)
+
+    async def _send_from_pool(self) -> Answer:
+        sending = self._link.pool.submit(self._send)
+        try:
+            return await asyncio.wrap_future(sending)
+        except asyncio.CancelledError:
+            if not sending.cancel():
+                sending.add_done_callback(lambda _: self._give_back())
+            raise
+
+    @property
+    def _seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    def _pauses_for(self, answer: Answer) -> bool:
+        """True for a stop that the caller waits out, False for a cap. Any other stop is raised."""
+        if answer.body.get("reason") == "capped":
+            return False
+        stop = Stopped.from_answer(answer.body)
+        self._link.remember(stop)
+        if self._patience.wait and stop.reason in ("open", "half_open"):
+            return True
+        raise stop
+
+    def _time_to_retry(self, answer: Answer, pause: float) -> float:
+        if answer.body.get("reason") not in ("capped", "reserved"):
+            raise Stopped.from_answer(answer.body)
+        pause = max(pause, (answer.retry_after or 0) * random.uniform(1, 1.25))
+        if answer.status == 429 and pause < self._seconds_left:
+            return pause
+        capped = Capped.from_answer(answer.body)
+        capped.retry_after = answer.retry_after
+        raise capped
+
+    def _gives_up(self, pause: float) -> bool:
+        known_outage = self._patience.fail_open and self._link.outbox.failure is not None
+        return known_outage or pause >= self._seconds_left
+
+    def _unreachable(self, answer: Answer) -> Permit:
+        stop = self._link.known_stop(self._subjects) if self._patience.fail_open else None
+        if self._patience.fail_open and stop is None:
+            return Permit(self._fields["id"], granted=False)
+        if self._unanswered:
+            self._give_back()
+        url = self._link.transport.url
+        raise stop or Stopped("unreachable", f"Breaker at {url} gave no decision: {answer.detail}", url=url)
+
+    def _give_back(self) -> None:
+        """Free a permit that nobody will use. The server ignores the id if it granted none."""
+        self._link.outbox.put({"id": self._fields["id"], "outcome": "cancelled"})
+
+
+def _raise_if_final(answer: Answer) -> None:
+    if answer.status in (401, 403):
+        raise Stopped("unauthorized", f"Breaker did not accept the token: {answer.detail}")
+    if 300 <= answer.status < 500 and answer.status not in (408, 429):
+        if "code" in answer.body:
+            raise BreakerError(f"Breaker did not accept the ask: {answer.detail}")
+        raise Stopped(
+            "unreachable", f"Something other than Breaker answered ({answer.detail}). Check the URL."
+        )
+
+
+def _permit(permit_id: str, body: Mapping[str, Any]) -> Permit:
+    warnings = tuple(
+        NearLimit(near["rule"], near["subject"], Decimal(str(near["used"])), Decimal(str(near["limit"])))
+        for near in body.get("warnings") or ()
+    )
+    return Permit(permit_id, warnings, bool(body.get("probe")))

@@ -1,0 +1,111 @@
+"""A Claude Code hook: asks before each tool call and reports after it. Any failure denies the call.
+
+Reads the hook's JSON on stdin. Set it for PreToolUse, PostToolUse and PostToolUseFailure.
+"""
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+from urllib.parse import urlsplit
+
+from . import names
+from .client import Breaker
+from .content import describe, pack
+from .errors import BreakerError, Capped, Stopped
+from .outcomes import judge
+
+# The permit also covers the time that the user takes over the permission prompt.
+TTL_SECONDS = 1_800
+BLOCK = 2  # The one exit status on which Claude Code does not go ahead.
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="breaker-hook", description=__doc__)
+    parser.add_argument("--agent", default=os.environ.get("BREAKER_AGENT") or "claude-code")
+    parser.add_argument("--digests-only", action="store_true", help="send no tool input or output")
+    parser.add_argument("--patience", type=float, default=10, help="seconds to keep trying (default: 10)")
+    options = parser.parse_args(argv)
+    event: Mapping[str, Any] = {}
+    try:
+        event = _read_event()
+        breaker = Breaker(options.agent, digests_only=options.digests_only, patience=options.patience)
+        answer = _handle(breaker, event)
+    except Capped as capped:
+        answer = _denial(capped.detail)
+    except Stopped as stop:
+        answer = _stop(f"{stop.detail} {stop.url or ''}".strip(), event)
+    except Exception as error:
+        if not event:
+            print(f"breaker-hook: {describe(error)}", file=sys.stderr)
+            return BLOCK
+        answer = _stop(f"breaker-hook failed: {describe(error)}", event)
+    print(json.dumps(answer))
+    return 0
+
+
+def _read_event() -> Mapping[str, Any]:
+    event = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", errors="replace"))
+    if not isinstance(event, dict) or "hook_event_name" not in event:
+        raise BreakerError("The input is not a Claude Code hook event.")
+    return event
+
+
+def _handle(breaker: Breaker, event: Mapping[str, Any]) -> dict[str, Any]:
+    if event["hook_event_name"] == "PreToolUse":
+        return _ask(breaker, event)
+    if event["hook_event_name"] in ("PostToolUse", "PostToolUseFailure"):
+        _report(breaker, event)
+    return {}
+
+
+def _ask(breaker: Breaker, event: Mapping[str, Any]) -> dict[str, Any]:
+    action = breaker.action(
+        event["tool_name"],
+        id=_permit_id(event),
+        run=breaker.default_run or event.get("session_id"),
+        target=_host(event.get("tool_input")),
+        args=event.get("tool_input"),
+        ttl=TTL_SECONDS,
+    ).start()
+    # Never "allow": that would skip the user's own permission prompt.
+    if not action.warnings:
+        return {}
+    advice = " ".join([*map(str, action.warnings), "Wrap up soon."])
+    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "additionalContext": advice}}
+
+
+def _report(breaker: Breaker, event: Mapping[str, Any]) -> None:
+    result = event.get("tool_response")
+    outcome, error = judge(result)
+    if event["hook_event_name"] == "PostToolUseFailure":
+        outcome, error = ("cancelled", None) if event.get("is_interrupt") else ("error", event.get("error"))
+    report = {"id": _permit_id(event), "outcome": outcome}
+    content = {"result": result, "error": error}
+    packed = {key: pack(value, digest_only=breaker.digests_only) for key, value in content.items()}
+    breaker.link.outbox.put(report | packed, fallback=report)  # It is delivered before the process exits.
+
+
+def _permit_id(event: Mapping[str, Any]) -> str:
+    return names.clean(f"{event.get('session_id')}:{event['tool_use_id']}")
+
+
+def _host(tool_input: object) -> str | None:
+    url = tool_input.get("url") if isinstance(tool_input, dict) else None
+    try:
+        return urlsplit(url).hostname if isinstance(url, str) else None
+    except ValueError:
+        return None
+
+
+def _denial(why: str) -> dict[str, Any]:
+    decision = {"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": why}
+    return {"hookSpecificOutput": decision}
+
+
+def _stop(why: str, event: Mapping[str, Any]) -> dict[str, Any]:
+    """Both: after a denial alone the model goes on, and with a stop alone the tool may still run."""
+    denial = _denial(why) if event.get("hook_event_name") == "PreToolUse" else {}
+    return {**denial, "continue": False, "stopReason": why}

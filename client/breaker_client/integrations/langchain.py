@@ -1,0 +1,221 @@
+"""LangChain and LangGraph: middleware for `create_agent`, and a callback for everything else."""
+
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+from uuid import UUID
+
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+from langchain_core.outputs import LLMResult
+from langgraph.config import get_config
+from langgraph.errors import GraphBubbleUp, ParentCommand
+from langgraph.types import Command
+
+from ..action import Action
+from ..client import Breaker
+from ..errors import Capped
+from ..run import current_run
+from .common import model_call, refusal_text, tool_call, usage_of
+
+ToolAnswer = ToolMessage | Command[Any]
+
+_MODEL = "model"
+# The call that the middleware has asked for, so that the callback does not ask for it again.
+_asked: ContextVar[str | None] = ContextVar("breaker_langchain_asked", default=None)
+
+
+class BreakerMiddleware(AgentMiddleware[Any, Any]):
+    """Guards an agent's model calls, tool calls and hand-offs. List it last, so that it sees each retry.
+
+    `handoffs` maps the names of tools that pass work on to the agents that receive it.
+    """
+
+    def __init__(self, breaker: Breaker, *, handoffs: Mapping[str, str] | None = None) -> None:
+        super().__init__()
+        self._breaker = breaker
+        self._handoffs = handoffs
+
+    def wrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
+    ) -> ModelResponse[Any]:
+        with self._model_call(request) as action, _inside(action, _MODEL):
+            response = handler(request)
+            action.usage = _usage(response.result, _model_name(request))
+            return response
+
+    async def awrap_model_call(
+        self,
+        request: ModelRequest[Any],
+        handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
+    ) -> ModelResponse[Any]:
+        async with self._model_call(request) as action:
+            with _inside(action, _MODEL):
+                response = await handler(request)
+            action.usage = _usage(response.result, _model_name(request))
+            return response
+
+    def wrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolAnswer]
+    ) -> ToolAnswer:
+        action = self._tool_call(request)
+        try:
+            with action, _inside(action, request.tool_call["id"]):
+                return _note(action, handler(request))
+        except Capped as capped:
+            return _tell_model(action, request, capped)
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolAnswer]]
+    ) -> ToolAnswer:
+        action = self._tool_call(request)
+        try:
+            async with action:
+                with _inside(action, request.tool_call["id"]):
+                    return _note(action, await handler(request))
+        except Capped as capped:
+            return _tell_model(action, request, capped)
+
+    def _model_call(self, request: ModelRequest[Any]) -> Action:
+        prompt = _prompt([request.system_message, *request.messages])
+        max_tokens = request.model_settings.get("max_tokens") or getattr(request.model, "max_tokens", None)
+        return model_call(self._breaker, _model_name(request), prompt, max_tokens, run=self._run())
+
+    def _tool_call(self, request: ToolCallRequest) -> Action:
+        call = request.tool_call
+        return tool_call(self._breaker, call["name"], call["args"], self._handoffs, self._run())
+
+    def _run(self) -> str | None:
+        return _thread_as_run(self._breaker, get_config().get("configurable"))
+
+
+class BreakerCallback(BaseCallbackHandler):
+    """Guards every model and tool call under a `config`: plain graphs, chains, sub-agents and summaries."""
+
+    raise_error = True
+
+    def __init__(self, breaker: Breaker, *, handoffs: Mapping[str, str] | None = None) -> None:
+        self._breaker = breaker
+        self._handoffs = handoffs
+        self._open: dict[UUID, tuple[Action, UUID | None, str | None]] = {}
+
+    def on_chat_model_start(
+        self, serialized: dict[str, Any], messages: list[list[BaseMessage]], **call: Any
+    ) -> None:
+        self._start_model([_prompt(conversation) for conversation in messages], call)
+
+    def on_llm_start(self, serialized: dict[str, Any], prompts: list[str], **call: Any) -> None:
+        self._start_model(prompts, call)
+
+    def on_llm_end(self, response: LLMResult, *, run_id: UUID, **_: Any) -> None:
+        if run_id in self._open:
+            action, _parent, model = self._open[run_id]
+            messages = [
+                getattr(choice, "message", None) for choices in response.generations for choice in choices
+            ]
+            action.usage = _usage(messages, model)
+            self._finish(run_id)
+
+    def on_tool_start(self, serialized: dict[str, Any], input_str: str, **call: Any) -> None:
+        if _asked.get() is None or _asked.get() != call.get("tool_call_id"):
+            run = _thread_as_run(self._breaker, call.get("metadata"))
+            args = call.get("inputs") or input_str
+            self._start(tool_call(self._breaker, serialized["name"], args, self._handoffs, run), call)
+
+    def on_tool_end(self, output: Any, *, run_id: UUID, **_: Any) -> None:
+        if run_id in self._open:
+            _note(self._open[run_id][0], output)
+            self._finish(run_id)
+
+    def on_llm_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:
+        self._finish(run_id, error)
+
+    def on_tool_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:
+        self._finish(run_id, error)
+
+    def on_chain_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:
+        """A call that is cancelled gets no callback of its own."""
+        for child, (_action, parent, _model) in list(self._open.items()):
+            if parent == run_id:
+                self._finish(child, error)
+
+    def _start_model(self, prompt: object, call: Mapping[str, Any]) -> None:
+        if _asked.get() != _MODEL:
+            metadata = call.get("metadata") or {}
+            model, run = metadata.get("ls_model_name"), _thread_as_run(self._breaker, metadata)
+            self._start(
+                model_call(self._breaker, model, prompt, metadata.get("ls_max_tokens"), run=run), call, model
+            )
+
+    def _start(self, action: Action, call: Mapping[str, Any], model: str | None = None) -> None:
+        self._open[call["run_id"]] = action.start(), call.get("parent_run_id"), model
+
+    def _finish(self, run_id: UUID, error: BaseException | None = None) -> None:
+        if opened := self._open.pop(run_id, None):
+            _note_control_flow(opened[0], error)
+            opened[0].finish(error)
+
+
+@contextmanager
+def _inside(action: Action, call: str | None) -> Iterator[None]:
+    token = _asked.set(call)
+    try:
+        yield
+    except GraphBubbleUp as signal:
+        _note_control_flow(action, signal)
+        raise
+    finally:
+        _asked.reset(token)
+
+
+def _note_control_flow(action: Action, error: BaseException | None) -> None:
+    """LangGraph hands off and interrupts by raising. Neither is a failure."""
+    if isinstance(error, GraphBubbleUp):
+        action.outcome = "ok" if isinstance(error, ParentCommand) else "cancelled"
+
+
+def _note(action: Action, answer: ToolAnswer) -> ToolAnswer:
+    if isinstance(answer, ToolMessage) and answer.status == "error":
+        action.error = answer.content or "The tool failed."
+    elif isinstance(answer, ToolMessage):
+        action.result = None if answer.content == "null" else answer.content
+    elif not isinstance(answer, Command):
+        action.result = answer
+    return answer
+
+
+def _tell_model(action: Action, request: ToolCallRequest, capped: Capped) -> ToolMessage:
+    if action.id is not None:  # The tool did run, and something inside it was capped.
+        raise capped
+    call = request.tool_call
+    return ToolMessage(refusal_text(capped), tool_call_id=call["id"], name=call["name"], status="error")
+
+
+def _thread_as_run(breaker: Breaker, settings: Mapping[str, Any] | None) -> str | None:
+    """Outside a `run` block, a checkpointed thread is the run."""
+    thread = (settings or {}).get("thread_id")
+    return None if current_run() or breaker.default_run or thread is None else str(thread)
+
+
+def _model_name(request: ModelRequest[Any]) -> str | None:
+    names = (getattr(request.model, attribute, None) for attribute in ("model_name", "model", "model_id"))
+    return next((name for name in names if isinstance(name, str)), None)
+
+
+def _prompt(messages: Sequence[BaseMessage | None]) -> list[object]:
+    """What the model reads, without the ids that differ between two tries of one call."""
+    return [(message.content, getattr(message, "tool_calls", None)) for message in messages if message]
+
+
+def _usage(messages: Sequence[object], model: str | None) -> dict[str, Any] | None:
+    for message in messages:
+        if isinstance(message, AIMessage) and (counts := message.usage_metadata):
+            return usage_of(
+                message.response_metadata.get("model_name") or model,
+                input=counts["input_tokens"],
+                output=counts["output_tokens"],
+                cached=counts.get("input_token_details", {}).get("cache_read"),
+            )
+    return None

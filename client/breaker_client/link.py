@@ -1,0 +1,89 @@
+"""What all `Breaker` objects of one process share for a server and token: connections and threads."""
+
+import atexit
+import logging
+import multiprocessing.util
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from .errors import Stopped
+from .kills import KillWatcher
+from .outbox import Outbox
+from .transport import Answer, Transport
+
+EXIT_FLUSH_SECONDS = 5
+ASYNC_ASKS = 16
+REMEMBERED_STOPS = 1_000
+
+log = logging.getLogger("breaker_client")
+
+
+class Link:
+    def __init__(self, url: str, token: str) -> None:
+        self.transport = Transport(url, token)
+        # Async callers ask on these threads, so no connection is tied to an event loop.
+        self.pool = ThreadPoolExecutor(ASYNC_ASKS, "breaker-ask")
+        self.outbox = Outbox(self.transport, self._note_stops)
+        self.watcher = KillWatcher(self.transport, self.pool)
+        self._stops: dict[str, Stopped] = {}
+        self._lock = threading.Lock()
+
+    def remember(self, stop: Stopped) -> None:
+        """Keep a stop, so that an outage does not lift it for callers who chose to fail open."""
+        with self._lock:
+            self._stops[stop.subject or "fleet"] = Stopped(*stop.args)
+            if len(self._stops) > REMEMBERED_STOPS:
+                del self._stops[next(iter(self._stops))]
+
+    def forget(self, subjects: frozenset[str]) -> None:
+        with self._lock:
+            for subject in subjects:
+                self._stops.pop(subject, None)
+
+    def known_stop(self, subjects: frozenset[str]) -> Stopped | None:
+        if killed := subjects & self.watcher.kills:
+            return self.watcher.stop_for(min(killed))
+        stop = next(filter(None, map(self._stops.get, subjects)), None)
+        return Stopped(*stop.args) if stop else None
+
+    def _note_stops(self, answer: Answer) -> None:
+        for refusal in answer.body.get("stops", ()):
+            self.remember(Stopped.from_answer(refusal))
+
+
+_links: dict[tuple[str, str], Link] = {}
+_links_lock = threading.Lock()
+
+
+def link_to(url: str, token: str) -> Link:
+    if link := _links.get((url, token)):
+        return link
+    with _links_lock:
+        if not _links and multiprocessing.parent_process():
+            # A multiprocessing child ends with os._exit, which skips atexit.
+            multiprocessing.util.Finalize(None, _flush_at_exit, exitpriority=0)
+        if (url, token) not in _links:
+            _links[url, token] = Link(url, token)
+        return _links[url, token]
+
+
+@atexit.register
+def _flush_at_exit() -> None:
+    while _links:
+        _, link = _links.popitem()
+        if not link.outbox.flush(EXIT_FLUSH_SECONDS):
+            log.error(
+                "Breaker could not deliver %d reports before exit: %s", len(link.outbox), link.outbox.failure
+            )
+
+
+def _start_afresh() -> None:
+    """A forked child has none of the threads, and must not share the parent's sockets or resend its queue."""
+    global _links_lock
+    _links.clear()
+    _links_lock = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_start_afresh)

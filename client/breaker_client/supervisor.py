@@ -1,0 +1,148 @@
+"""Runs a command as one action, and ends its whole process group when the agent is killed.
+
+Exit status: the command's own; 123 if Breaker refused or stopped it; 124 if its time ran out;
+125 for a mistake in the set-up; 126 or 127 if it could not be started.
+"""
+
+import argparse
+import contextlib
+import math
+import os
+import re
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from queue import Empty, SimpleQueue
+
+from .action import MAX_TTL_SECONDS, Action
+from .client import Breaker
+from .errors import BreakerError, Capped, Stopped, TimedOut
+from .kills import POLL_SECONDS
+from .transport import backoff
+
+STOPPED, TIMED_OUT, MISUSED, NOT_EXECUTABLE, NOT_FOUND = 123, 124, 125, 126, 127
+
+_UNIT_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3_600, "d": 86_400}
+_PASSED_ON = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
+
+# Why the wait ended: a stop, a signal for the supervisor, or None when the command exited.
+Ending = BaseException | signal.Signals | None
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(argv)
+    try:
+        breaker = Breaker(options.agent, patience=options.patience, fail_open=options.fail_open)
+        run_id = breaker.run(options.run).id
+        name = Path(options.command[0]).name or "command"
+        # No arguments are sent: a command line often holds secrets.
+        with breaker.action(name, run=run_id, ttl=MAX_TTL_SECONDS) as action:
+            subjects = {"agent": breaker.agent, "run": run_id, "action": name}
+            return _supervise(breaker, action, subjects, options)
+    except (Stopped, Capped) as refusal:
+        return _fail(STOPPED, f"{refusal.detail} {refusal.url or ''}".strip())
+    except TimedOut as error:
+        return _fail(TIMED_OUT, error)
+    except BreakerError as error:
+        return _fail(MISUSED, error)
+    except OSError as error:
+        return _fail(NOT_FOUND if isinstance(error, FileNotFoundError) else NOT_EXECUTABLE, error)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="breaker-run", description=__doc__)
+    add = parser.add_argument
+    add("--agent", help="default: $BREAKER_AGENT")
+    add("--run", help="the run's id (default: $BREAKER_RUN, or a new one)")
+    add("--timeout", type=_seconds, help="wall-clock limit, such as 90, 15m or 2h")
+    add("--grace", type=_seconds, default=5, help="time between SIGTERM and SIGKILL (default: 5s)")
+    add("--stop-on-trip", action="store_true", help="also end the command when a breaker opens")
+    add("--patience", type=_seconds, default=30, help="how long the server may be away (default: 30s)")
+    add("--fail-open", action="store_true", help="start and keep running without the server")
+    add("command", nargs="+", metavar="COMMAND", help="the command and its arguments, after --")
+    return parser
+
+
+def _seconds(text: str) -> float:
+    match = re.fullmatch(r"\s*(\d{1,7}(?:\.\d+)?)\s*([smhd]?)\s*", text.lower())
+    if not match:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a duration such as 90, 30s, 15m or 2h")
+    return min(float(match[1]) * _UNIT_SECONDS[match[2]], threading.TIMEOUT_MAX)
+
+
+def _supervise(
+    breaker: Breaker, action: Action, subjects: Mapping[str, str], options: argparse.Namespace
+) -> int:
+    endings: SimpleQueue[Ending] = SimpleQueue()  # Its `put` is safe in a signal handler.
+    for number in _PASSED_ON:
+        if signal.getsignal(number) != signal.SIG_IGN:  # Keep what nohup has arranged.
+            signal.signal(number, lambda received, _: endings.put(signal.Signals(received)))
+    environment = os.environ | {"BREAKER_AGENT": subjects["agent"], "BREAKER_RUN": subjects["run"]}
+    process = subprocess.Popen(options.command, env=environment, start_new_session=True)
+
+    def await_exit() -> None:
+        process.wait()
+        endings.put(None)
+
+    ending: Ending = None
+    try:
+        threading.Thread(target=await_exit, daemon=True).start()
+        watch = threading.Thread(
+            target=lambda: endings.put(_await_stop(breaker, subjects, options)), daemon=True
+        )
+        watch.start()
+        ending = endings.get(timeout=options.timeout)
+    except Empty:
+        ending = TimedOut(f"{subjects['action']} took longer than {options.timeout:g} s")
+    finally:
+        # Also after a normal exit: whatever the command left behind would run unsupervised.
+        _end_group(process, ending if isinstance(ending, signal.Signals) else signal.SIGTERM, options.grace)
+    if isinstance(ending, BaseException):
+        raise ending
+    if ending is not None:
+        action.outcome = "cancelled"
+    elif process.returncode:
+        action.error = f"exit status {process.returncode}"
+    return process.returncode if process.returncode >= 0 else 128 - process.returncode
+
+
+def _await_stop(breaker: Breaker, subjects: Mapping[str, str], options: argparse.Namespace) -> Stopped:
+    # Short enough polls that a server which has gone silent is noticed within the patience.
+    hold = max(1, min(POLL_SECONDS, int(options.patience / 3)))
+    query, pauses, away_since = dict(subjects), backoff(1), math.inf
+    while True:
+        answer = breaker.link.transport.status(query, hold + 5)
+        if answer.status == 200 and "version" in answer.body:
+            for stop in map(Stopped.from_answer, answer.body.get("stops", ())):
+                # A probe with no slots left is not a reason to end the command that it let through.
+                if stop.reason != "half_open" and (stop.reason != "open" or options.stop_on_trip):
+                    return stop
+            query |= {"version": answer.body["version"], "wait": str(hold)}
+            away_since = math.inf
+            continue
+        if answer.status in (401, 403):
+            return Stopped("unauthorized", f"Breaker no longer accepts the token: {answer.detail}")
+        away_since = min(away_since, time.monotonic())
+        if not options.fail_open and time.monotonic() - away_since >= options.patience:
+            return Stopped("unreachable", f"Breaker at {breaker.url} cannot be reached: {answer.detail}")
+        time.sleep(next(pauses))
+
+
+def _end_group(process: subprocess.Popen[bytes], first: signal.Signals, grace_seconds: float) -> None:
+    deadline = time.monotonic() + grace_seconds
+    with contextlib.suppress(ProcessLookupError, PermissionError):  # The group is gone.
+        os.killpg(process.pid, first)
+        while time.monotonic() < deadline:
+            time.sleep(0.02)
+            os.killpg(process.pid, 0)
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+def _fail(status: int, why: object) -> int:
+    print(f"breaker-run: {why}", file=sys.stderr)
+    return status

@@ -1,0 +1,68 @@
+"""HTTP to the Agent API. An answer is a value, never an exception."""
+
+import json
+import random
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import httpx
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int  # 0: nothing came back
+    body: Mapping[str, Any] = field(default_factory=dict)
+    retry_after: float | None = None
+    sent: bool = True
+
+    @property
+    def detail(self) -> str:
+        return str(self.body.get("detail") or f"HTTP {self.status}")
+
+
+class Transport:
+    def __init__(self, url: str, token: str) -> None:
+        self.url = url
+        self._client = httpx.Client(
+            headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
+            limits=httpx.Limits(max_connections=None, max_keepalive_connections=32),
+        )
+        self._routes = {name: httpx.URL(f"{url}/api/v1/{name}") for name in ("permits", "reports", "status")}
+
+    def post(self, route: str, body: bytes, timeout_seconds: float) -> Answer:
+        return self._request("POST", route, content=body, timeout=timeout_seconds)
+
+    def status(self, query: Mapping[str, Any], timeout_seconds: float) -> Answer:
+        return self._request("GET", "status", params=query, timeout=timeout_seconds)
+
+    def _request(self, method: str, route: str, **options: Any) -> Answer:
+        try:
+            response = self._client.request(method, self._routes[route], **options)
+        except (httpx.HTTPError, OSError) as error:
+            sent = not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+            return Answer(0, {"detail": str(error) or type(error).__name__}, sent=sent)
+        try:
+            body = response.json()
+        except ValueError:
+            body = None
+        retry_after = response.headers.get("Retry-After", "")
+        return Answer(
+            response.status_code,
+            body if isinstance(body, dict) else {},
+            float(retry_after) if retry_after.isdecimal() else None,
+        )
+
+
+def encode(fields: Mapping[str, Any]) -> bytes:
+    """A request body. Decimals travel as strings, so money stays exact."""
+    present = {key: value for key, value in fields.items() if value is not None}
+    return json.dumps(present, default=str, separators=(",", ":")).encode()
+
+
+def backoff(longest_seconds: float) -> Iterator[float]:
+    """Growing pauses with jitter, so that agents do not come back in step."""
+    seconds = 0.05
+    while True:
+        yield seconds * random.uniform(0.5, 1)
+        seconds = min(seconds * 2, longest_seconds)
