@@ -11,17 +11,17 @@ from decimal import Decimal
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Literal, NoReturn, Self, TypedDict
 
-from . import names
-from .asking import Ask, NearLimit, Permit
-from .content import describe, pack
-from .errors import Rejected, Stopped, TimedOut, find_stop
-from .interrupt import Interrupter
-from .kills import Listener
-from .outcomes import Outcome, judge
-from .run import current_run
+from breaker_client import names
+from breaker_client.asking import Ask, NearLimit, Permit
+from breaker_client.content import describe, pack
+from breaker_client.errors import Rejected, Stopped, TimedOut, find_stop
+from breaker_client.interrupt import Interrupter
+from breaker_client.kills import Listener
+from breaker_client.outcomes import Outcome, judge
+from breaker_client.run import current_run
 
 if TYPE_CHECKING:
-    from .client import Breaker
+    from breaker_client.client import Breaker
 
 MAX_TTL_SECONDS = 86_400
 REPORT_GRACE_SECONDS = 30

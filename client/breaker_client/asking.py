@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from . import names
-from .errors import BreakerError, Capped, Stopped
-from .link import Link
-from .transport import Answer, backoff, encode
+from breaker_client import names
+from breaker_client.errors import BreakerError, Capped, Stopped
+from breaker_client.link import Link
+from breaker_client.transport import Answer, backoff, encode
 
 PAUSED_POLL_SECONDS = 2
 SHORTEST_TRY_SECONDS = 2

@@ -9,15 +9,15 @@ from typing import Any, Self, TypeVar, Unpack, cast, overload
 
 import httpx
 
-from . import names
-from .action import Action, ActionOptions
-from .asking import NearLimit, Patience
-from .content import describe
-from .errors import BreakerError
-from .guard import wrap
-from .kills import KillCallback, Listener, detached
-from .link import Link, link_to
-from .run import Run, current_run
+from breaker_client import names
+from breaker_client.action import Action, ActionOptions
+from breaker_client.asking import NearLimit, Patience
+from breaker_client.content import describe
+from breaker_client.errors import BreakerError
+from breaker_client.guard import wrap
+from breaker_client.kills import KillCallback, Listener, detached
+from breaker_client.link import Link, link_to
+from breaker_client.run import Run, current_run
 
 HANDOFF_TTL_SECONDS = 3_600
 MAX_DETAIL_CHARACTERS = 1_000
@@ -80,7 +80,7 @@ class Breaker:
         labels: Mapping[str, object] | None = None,
         on_kill: KillCallback | None = None,
     ) -> Run:
-        """A block whose actions belong to one task. Without an id it joins the run around it, or starts one."""
+        """A block whose actions belong to one task. With no id it joins the run around it, if any."""
         return Run(self, run_id, labels, on_kill)
 
     def action(self, name: str, **options: Unpack[ActionOptions]) -> Action:

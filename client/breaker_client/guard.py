@@ -9,7 +9,7 @@ from concurrent.futures import Future, wait
 from contextlib import aclosing
 from typing import Any
 
-from .action import Action
+from breaker_client.action import Action
 
 Begin = Callable[[dict[str, Any]], Action]
 

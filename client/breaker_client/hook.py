@@ -11,11 +11,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
-from . import names
-from .client import Breaker
-from .content import describe, pack
-from .errors import BreakerError, Capped, Stopped
-from .outcomes import judge
+from breaker_client import names
+from breaker_client.client import Breaker
+from breaker_client.content import describe, pack
+from breaker_client.errors import BreakerError, Capped, Stopped
+from breaker_client.outcomes import judge
 
 # The permit also covers the time that the user takes over the permission prompt.
 TTL_SECONDS = 1_800

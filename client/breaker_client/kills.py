@@ -12,8 +12,8 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any
 
-from .errors import Stopped
-from .transport import Transport, backoff
+from breaker_client.errors import Stopped
+from breaker_client.transport import Transport, backoff
 
 POLL_SECONDS = 25
 
@@ -24,7 +24,7 @@ KillCallback = Callable[[Stopped], object]
 
 @dataclass(eq=False)
 class Listener:
-    """`notify` runs once a kill: on `loop` if there is one, else on the watcher's thread. It must be quick."""
+    """`notify` runs once a kill, on `loop` or else on the watcher's thread. It must be quick."""
 
     subjects: frozenset[str]
     notify: Callable[[Stopped], None]

@@ -7,10 +7,10 @@ import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from .errors import Stopped
-from .kills import KillWatcher
-from .outbox import Outbox
-from .transport import Answer, Transport
+from breaker_client.errors import Stopped
+from breaker_client.kills import KillWatcher
+from breaker_client.outbox import Outbox
+from breaker_client.transport import Answer, Transport
 
 EXIT_FLUSH_SECONDS = 5
 ASYNC_ASKS = 16
@@ -80,7 +80,7 @@ def _flush_at_exit() -> None:
 
 def _start_afresh() -> None:
     """A forked child has none of the threads, and must not share the parent's sockets or resend its queue."""
-    global _links_lock
+    global _links_lock  # noqa: PLW0603 - another thread may have held it at the fork
     _links.clear()
     _links_lock = threading.Lock()
 

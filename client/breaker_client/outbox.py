@@ -9,7 +9,7 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from typing import Any
 
-from .transport import Answer, Transport, backoff, encode
+from breaker_client.transport import Answer, Transport, backoff, encode
 
 MAX_REPORTS = 10_000
 MAX_BYTES = 32 * 2**20

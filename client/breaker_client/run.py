@@ -6,15 +6,15 @@ from collections.abc import Iterable, Mapping
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Self
 
-from . import names
-from .asking import NearLimit
-from .errors import BreakerError, RunStopped, Stopped, find_stop
-from .interrupt import Interrupter
-from .kills import KillCallback, Listener, detached
+from breaker_client import names
+from breaker_client.asking import NearLimit
+from breaker_client.errors import BreakerError, RunStopped, Stopped, find_stop
+from breaker_client.interrupt import Interrupter
+from breaker_client.kills import KillCallback, Listener, detached
 
 if TYPE_CHECKING:
-    from .action import Action
-    from .client import Breaker
+    from breaker_client.action import Action
+    from breaker_client.client import Breaker
 
 _current: ContextVar["Run | None"] = ContextVar("breaker_run", default=None)
 
@@ -25,7 +25,7 @@ def current_run() -> "Run | None":
 
 
 class Run:
-    """Made by `Breaker.run`. Once stopped, a block stays stopped: no other tool or model can be tried in it."""
+    """Made by `Breaker.run`. A stopped block stays stopped: no other tool or model can be tried in it."""
 
     def __init__(
         self,
@@ -72,7 +72,8 @@ class Run:
         labels = {**self._breaker.labels, **self.labels}
         subjects = names.subjects({"agent": self._breaker.agent, "run": self.id, "labels": labels})
         self._callback = detached(self._on_kill) if self._on_kill else None
-        self._listener = Listener(subjects, self._killed, self._interrupter and self._interrupter.loop)
+        loop = self._interrupter.loop if self._interrupter else None
+        self._listener = Listener(subjects, self._killed, loop)
         self._breaker.link.watcher.add(self._listener)
         self._token = _current.set(self)
         return self

@@ -18,11 +18,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
-from .action import MAX_TTL_SECONDS, Action
-from .client import Breaker
-from .errors import BreakerError, Capped, Stopped, TimedOut
-from .kills import POLL_SECONDS
-from .transport import backoff
+from breaker_client.action import MAX_TTL_SECONDS, Action
+from breaker_client.client import Breaker
+from breaker_client.errors import BreakerError, Capped, Stopped, TimedOut
+from breaker_client.kills import POLL_SECONDS
+from breaker_client.transport import backoff
 
 STOPPED, TIMED_OUT, MISUSED, NOT_EXECUTABLE, NOT_FOUND = 123, 124, 125, 126, 127
 

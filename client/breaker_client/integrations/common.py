@@ -5,10 +5,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..action import Action, ActionOptions
-from ..client import Breaker
-from ..content import Private, simplify
-from ..errors import Capped
+from breaker_client.action import Action
+from breaker_client.client import Breaker
+from breaker_client.content import Private, simplify
+from breaker_client.errors import Capped
 
 CHARACTERS_PER_TOKEN = 4
 ATTACHMENT_TOKENS = 1_500
@@ -58,11 +58,10 @@ def tool_call(
     run: str | None = None,
 ) -> Action:
     """A tool call, or a hand-off if the tool is listed in `handoffs` or named `transfer_to_AGENT`."""
-    options: ActionOptions = {"run": run}
     by_name = _HANDOFF_TOOL.fullmatch(name)
     if receiver := (handoffs or {}).get(name) or (by_name and by_name[1]):
-        return breaker.handoff(receiver, args, **options)
-    return breaker.action(name, args=args, **options)
+        return breaker.handoff(receiver, args, run=run)
+    return breaker.action(name, args=args, run=run)
 
 
 def parsed(arguments: object) -> object:

@@ -14,11 +14,11 @@ from langgraph.config import get_config
 from langgraph.errors import GraphBubbleUp, ParentCommand
 from langgraph.types import Command
 
-from ..action import Action
-from ..client import Breaker
-from ..errors import Capped
-from ..run import current_run
-from .common import model_call, refusal_text, tool_call, usage_of
+from breaker_client.action import Action
+from breaker_client.client import Breaker
+from breaker_client.errors import Capped
+from breaker_client.integrations.common import model_call, refusal_text, tool_call, usage_of
+from breaker_client.run import current_run
 
 ToolAnswer = ToolMessage | Command[Any]
 

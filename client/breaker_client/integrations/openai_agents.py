@@ -6,11 +6,11 @@ from weakref import WeakValueDictionary
 from agents import Agent, AgentHooks, AgentsException, ModelResponse, RunContextWrapper, Tool
 from agents.models import get_default_model
 
-from ..action import Action
-from ..client import Breaker
-from ..errors import Capped
-from ..run import current_run
-from .common import model_call, parsed, usage_of
+from breaker_client.action import Action
+from breaker_client.client import Breaker
+from breaker_client.errors import Capped
+from breaker_client.integrations.common import model_call, parsed, usage_of
+from breaker_client.run import current_run
 
 Context = RunContextWrapper[Any]
 SomeAgent = TypeVar("SomeAgent", bound=Agent[Any])

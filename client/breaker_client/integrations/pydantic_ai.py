@@ -9,14 +9,14 @@ from pydantic_ai.exceptions import ToolFailed
 from pydantic_ai.messages import ModelResponse, ToolCallPart, ToolReturn
 from pydantic_ai.models import ModelRequestContext
 
-from ..client import Breaker
-from ..errors import Capped
-from ..run import current_run
-from .common import model_call, refusal_text, tool_call, usage_of
+from breaker_client.client import Breaker
+from breaker_client.errors import Capped
+from breaker_client.integrations.common import model_call, refusal_text, tool_call, usage_of
+from breaker_client.run import current_run
 
 
 class BreakerCapability(AbstractCapability[Any]):
-    """Pass it in `Agent(capabilities=[...])`. `handoffs` maps tools that delegate to the agents that they call."""
+    """For `Agent(capabilities=[...])`. `handoffs` maps tools that delegate to the agents they call."""
 
     def __init__(self, breaker: Breaker, *, handoffs: Mapping[str, str] | None = None) -> None:
         self._breaker = breaker

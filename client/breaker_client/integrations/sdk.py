@@ -5,10 +5,10 @@ import inspect
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from ..action import Action
-from ..client import Breaker
-from .common import estimate_usage, model_call
-from .streams import Meter, meter_response
+from breaker_client.action import Action
+from breaker_client.client import Breaker
+from breaker_client.integrations.common import estimate_usage, model_call
+from breaker_client.integrations.streams import Meter, meter_response
 
 Client = TypeVar("Client")
 

@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import aclosing, closing
 from typing import Any
 
-from ..action import Action
-from .common import CHARACTERS_PER_TOKEN, text_length
+from breaker_client.action import Action
+from breaker_client.integrations.common import CHARACTERS_PER_TOKEN, text_length
 
 MAX_BODY_BYTES = 16 * 2**20
 
@@ -38,7 +38,7 @@ class Meter:
             self._held += chunk
             return b""
         lines, self._held = bytes(self._held) + chunk[:end], bytearray(chunk[end:])
-        return b"".join(filter(self._read_line, lines.splitlines(keepends=True)))
+        return b"".join(line for line in lines.splitlines(keepends=True) if self._read_line(line))
 
     def drain(self) -> bytes:
         """The body has ended: the rest of it, if that has not been passed on yet."""
