@@ -1,0 +1,102 @@
+"""A request's bytes as JSON values, with every fraction an exact decimal."""
+
+import json
+from collections.abc import Iterator
+from decimal import Decimal
+from itertools import accumulate, islice
+
+import msgspec
+
+from breaker.engine.errors import Invalid, TooLarge
+
+MAX_BODY_BYTES = 4 * 1024 * 1024
+MAX_DEPTH = 64
+MAX_REPORTS = 1000
+
+_LONGEST_INTEGER = 100  # digits; reading one takes quadratic time, and reading a decimal does not
+_STEPS = bytes.maketrans(b"[{]},", b"\x01\x01\xff\xff\x00")  # as signed bytes: in, out and along
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[{]},"'))
+
+_decode = msgspec.json.Decoder(float_hook=Decimal).decode
+
+
+def decode_json(body: bytes) -> object:
+    """One JSON value. Lone surrogates, NaN and stray bytes pass, for the field that holds them to judge."""
+    body = _as_utf8(body)
+    if body.count(b"{") + body.count(b"[") > MAX_DEPTH:
+        _check_depth(_outline(body), MAX_DEPTH)
+    return _decoded(body)
+
+
+def decode_batch(body: bytes) -> object:
+    """One value or a list of them. A list allows each item the depth that it could have alone."""
+    body = _as_utf8(body)
+    if not body.lstrip().startswith(b"["):
+        return decode_json(body)
+    if len(body) > 2 * MAX_DEPTH:
+        outline = _outline(body)
+        # An item brings the depth back to 1 twice at most: with its last bracket, and with its comma.
+        if any(islice(filter((1).__eq__, _depths(outline)), 2 * MAX_REPORTS, None)):
+            raise _too_many()
+        _check_depth(outline, MAX_DEPTH + 1)
+    items = _decoded(body)
+    if isinstance(items, list) and len(items) > MAX_REPORTS:
+        raise _too_many()
+    return items
+
+
+def _as_utf8(body: bytes) -> bytes:
+    if len(body) > MAX_BODY_BYTES:
+        raise TooLarge(f"The body is larger than {MAX_BODY_BYTES // 1024**2} MiB.")
+    if body.startswith(b'{"'):
+        return body
+    encoding = json.detect_encoding(body)
+    if encoding.startswith("utf-8"):
+        return body.removeprefix(b"\xef\xbb\xbf")
+    return body.decode(encoding, "replace").encode()
+
+
+def _outline(body: bytes) -> bytes:
+    """The brackets and commas that stand outside strings, each as the step that it takes in depth."""
+    if b"\\" in body:
+        body = body.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = body.translate(_STEPS, _NOT_STRUCTURE).replace(b'""', b"")
+    return b"".join(marks.split(b'"')[::2])
+
+
+def _depths(outline: bytes) -> Iterator[int]:
+    return accumulate(memoryview(outline).cast("b"))
+
+
+def _check_depth(outline: bytes, deepest: int) -> None:
+    if deepest + 1 in _depths(outline):
+        raise Invalid(f"The JSON is nested more than {MAX_DEPTH} levels deep.")
+
+
+def _too_many() -> TooLarge:
+    return TooLarge(f"A list holds at most {MAX_REPORTS:,} reports.")
+
+
+def _decoded(body: bytes) -> object:
+    try:
+        return _decode(body)
+    except (ValueError, ArithmeticError):
+        text = body.decode("utf-8", "surrogateescape")
+    if not text.strip():
+        raise Invalid("The body is empty. Send a JSON object.")
+    try:
+        return json.loads(text, parse_float=_fraction, parse_int=_integer, strict=False)
+    except json.JSONDecodeError as error:
+        cause = error.msg.removesuffix(" at").removesuffix(" starting").partition(" (")[0]
+        raise Invalid(f"This is not valid JSON: {cause} at character {error.pos + 1:,}.") from None
+
+
+def _fraction(text: str) -> Decimal | float:
+    try:
+        return Decimal(text)
+    except ArithmeticError:  # an exponent beyond any decimal's
+        return float(text)
+
+
+def _integer(text: str) -> int | Decimal:
+    return int(text) if len(text) <= _LONGEST_INTEGER else Decimal(text)
