@@ -12,7 +12,7 @@ from msgspec import Struct
 from breaker.engine import clock
 from breaker.engine.actions import Action
 
-FIELDS = ("agent", "action", "target", "kind", "grade", "anomaly")
+FIELDS = ("agent", "run", "action", "target", "kind", "grade", "anomaly")
 
 Test: TypeAlias = Callable[[Action], bool]
 

@@ -9,7 +9,6 @@ from breaker.engine.clock import HOUR, MINUTE, Instant
 from breaker.engine.meters import Meter
 from breaker.engine.quantities import ZERO
 
-FORMAT = 1
 RECENT_ACTIONS = 20
 
 # The width of a chart's bars, by kind of subject. Every time zone's day starts on a quarter hour.

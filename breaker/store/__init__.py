@@ -1,0 +1,1 @@
+"""The one app with models, and the only code that changes breaker state."""

@@ -1,0 +1,61 @@
+"""The kill switch. It takes no fleet's lock, so no amount of agents' traffic stands in its way."""
+
+from django.db import transaction
+
+from breaker.engine import clock
+from breaker.engine.commands import Actor
+from breaker.engine.errors import Conflict, Invalid, NotFound
+from breaker.engine.names import FLEET, clean_subject, new_id
+from breaker.store import audit, evidence, fleets, latches
+from breaker.store.models import Installation, Kill
+
+
+def engage(by: Actor, fleet: str | None = None, subject: str = FLEET, reason: str = "") -> tuple[Kill, bool]:
+    """Kill a subject in one fleet or all. Also says whether the kill is new, or this actor's was engaged."""
+    subject = clean_subject(subject)
+    covered = None if fleet is None else fleets.get(fleet)
+    with transaction.atomic():
+        installation = Installation.lock()
+        if kill := Kill.objects.engaged().filter(fleet=covered, subject=subject, actor=by.name).first():
+            return kill, False
+        now = clock.now()
+        kill = Kill.objects.create(
+            id=new_id(now),
+            fleet=covered,
+            subject=subject,
+            at=clock.to_datetime(now),
+            actor=by.name,
+            via=by.via,
+            reason=audit.storable(reason),
+        )
+        latches.changed(installation)
+        _log("killed", kill, by, kill.reason)
+    return kill, True
+
+
+def release(kill_id: str, by: Actor, reason: str) -> Kill:
+    reason = audit.storable(reason)
+    if not reason:
+        raise Invalid("Give a reason: it goes on the record.", field="reason")
+    with transaction.atomic():
+        installation = Installation.lock()
+        kill = Kill.objects.filter(id=audit.storable(kill_id)).select_related("fleet").first()
+        if kill is None:
+            raise NotFound("There is no such kill.")
+        if kill.released_at:
+            raise Conflict(f"{kill.released_by} has already released this kill.", code="stale")
+        kill.released_at, kill.released_by, kill.release_reason = (
+            clock.to_datetime(clock.now()),
+            by.name,
+            reason,
+        )
+        kill.save()
+        latches.changed(installation)
+        _log("released", kill, by, reason)
+    return kill
+
+
+def _log(kind: str, kill: Kill, by: Actor, reason: str) -> None:
+    flying = evidence.for_audit(*evidence.in_flight(kill.fleet_id, kill.subject))
+    fleet = kill.fleet.name if kill.fleet else ""
+    audit.record(kind, by, fleet=fleet, subject=kill.subject, reason=reason, kill=kill.id, **flying)

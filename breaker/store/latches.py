@@ -1,0 +1,42 @@
+"""Engaged kills and revoked tokens: read by every decision, so cached until their stamp changes."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from breaker.engine import clock
+from breaker.engine.trips import Signature
+from breaker.store.models import Installation, Kill, Token
+from breaker.store.models.fleets import new_stamp
+
+
+@dataclass(frozen=True)
+class Latches:
+    stamp: int | None
+    kills: dict[int | None, dict[str, Signature]]  # by fleet id, then by subject
+    revoked_tokens: frozenset[int]
+
+    def kills_of(self, fleet_id: int) -> dict[str, Signature]:
+        return self.kills.get(None, {}) | self.kills.get(fleet_id, {})
+
+
+_cached = Latches(None, {}, frozenset())
+
+
+def current(stamp: int | None) -> Latches:
+    """`stamp` must have been read just now, and before this call."""
+    global _cached  # noqa: PLW0603
+    latches = _cached
+    if stamp is None or stamp != latches.stamp:
+        kills: dict[int | None, dict[str, Signature]] = defaultdict(dict)
+        for kill in Kill.objects.engaged():
+            signature = Signature(kill.actor, clock.from_datetime(kill.at), kill.reason, kill.via)
+            kills[kill.fleet_id][kill.subject] = signature
+        revoked = Token.objects.filter(revoked_at__isnull=False, fleet__isnull=False)
+        latches = _cached = Latches(stamp, dict(kills), frozenset(revoked.values_list("id", flat=True)))
+    return latches
+
+
+def changed(installation: Installation) -> None:
+    """Call it in the transaction that makes the change."""
+    installation.latches_stamp = new_stamp()
+    installation.save(update_fields=["latches_stamp"])

@@ -1,0 +1,15 @@
+"""The console's addresses that refusals and notifications give out. They open a page and never act."""
+
+from django.conf import settings
+
+
+def home() -> str:
+    return f"{settings.BREAKER_URL}/"
+
+
+def trip(trip_id: str) -> str:
+    return f"{settings.BREAKER_URL}/trips/{trip_id}/"
+
+
+def kills() -> str:
+    return f"{settings.BREAKER_URL}/kills/"

@@ -1,0 +1,24 @@
+from breaker.store.models.actions import ActionRow
+from breaker.store.models.audit import AuditEntry, Installation
+from breaker.store.models.fleets import Fleet, PolicyVersion
+from breaker.store.models.kills import Kill
+from breaker.store.models.subjects import MarkRow, SubjectRow
+from breaker.store.models.tokens import Token
+from breaker.store.models.trips import TripRow
+from breaker.store.models.users import Role, Scope, User
+
+__all__ = [
+    "ActionRow",
+    "AuditEntry",
+    "Fleet",
+    "Installation",
+    "Kill",
+    "MarkRow",
+    "PolicyVersion",
+    "Role",
+    "Scope",
+    "SubjectRow",
+    "Token",
+    "TripRow",
+    "User",
+]

@@ -1,0 +1,68 @@
+import json
+from functools import cached_property
+from typing import Any
+
+from django.db import models
+
+from breaker.store.models.fleets import new_stamp
+
+
+class Installation(models.Model):
+    """A single row: the lock on what all fleets share. Take it after a fleet's, never before."""
+
+    audit_number = models.BigIntegerField(default=0)
+    audit_head = models.CharField(max_length=64, default="")
+    latches_stamp = models.BigIntegerField(
+        default=new_stamp, help_text="Changes with kills and revoked tokens."
+    )
+
+    def __str__(self) -> str:
+        return "installation"
+
+    @classmethod
+    def lock(cls) -> "Installation":
+        return cls.objects.select_for_update().get_or_create(pk=1)[0]
+
+
+class AuditEntry(models.Model):
+    """`text` is what was signed. The columns after `mac` are copies for filtering, and are verified too."""
+
+    number = models.BigIntegerField(primary_key=True)
+    format = models.PositiveSmallIntegerField()
+    key_id = models.CharField(max_length=16)
+    text = models.TextField()
+    mac = models.CharField(max_length=64)
+    at = models.DateTimeField(db_index=True)
+    kind = models.CharField(max_length=64)
+    fleet = models.CharField(max_length=64, help_text="Empty if it concerns all fleets, or none.")
+    subject = models.TextField()
+    actor = models.CharField(max_length=200)
+    trip = models.CharField(max_length=32)
+
+    class Meta:
+        verbose_name_plural = "audit entries"
+        indexes = [
+            models.Index(fields=[column, "number"], name=f"audit_{column}")
+            for column in ("kind", "fleet", "subject", "actor", "trip")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.number}: {self.kind}"
+
+    @cached_property
+    def content(self) -> dict[str, Any]:
+        """The columns, and `previous`, `via`, `reason` and `data`."""
+        content: dict[str, Any] = json.loads(self.text)
+        return content
+
+    @property
+    def reason(self) -> str:
+        return str(self.content["reason"])
+
+    @property
+    def via(self) -> str:
+        return str(self.content["via"])
+
+    @property
+    def data(self) -> dict[str, Any]:
+        return dict(self.content["data"])

@@ -1,0 +1,57 @@
+"""Whether subjects are stopped, read without any lock."""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from django.db import connection
+
+from breaker.engine import clock
+from breaker.engine.answers import Refusal
+from breaker.engine.policy import Policy
+from breaker.engine.rows import Draft, Rows
+from breaker.engine.stops import stops
+from breaker.engine.subjects import Subject
+from breaker.store import codec, latches
+from breaker.store.models import TripRow
+from breaker.store.tables import KEYS_PER_QUERY
+
+
+class Stamps(NamedTuple):
+    """While these stay the same, so does every answer about what is stopped in a fleet."""
+
+    trips: int
+    latches: int | None
+
+
+class Standing:
+    """A fleet's kills, and the breakers of some of its subjects."""
+
+    def __init__(self, fleet_id: int, stamps: Stamps, subjects: Collection[str]) -> None:
+        self.stamps = stamps
+        self.latches = latches.current(stamps.latches)
+        rows = Rows(kills=self.latches.kills_of(fleet_id))
+        names = list(subjects)
+        for start in range(0, len(names), KEYS_PER_QUERY):
+            found = TripRow.objects.filter(
+                fleet_id=fleet_id, subject__in=names[start : start + KEYS_PER_QUERY]
+            )
+            for trip in map(codec.TRIP.load, found.current().values_list("data", flat=True)):
+                rows.trips[trip.id] = trip
+                rows.subjects[trip.subject] = Subject(first_at=trip.at, trip=trip.id)
+        self.kills = sorted(rows.kills)
+        self._draft = Draft(Policy(), rows, clock.now())
+
+    def stops(self, subjects: Collection[str]) -> list[Refusal]:
+        return stops(self._draft, subjects)
+
+
+def stamps(fleet_ids: Iterable[int]) -> dict[int, Stamps]:
+    """One cheap query. A fleet that is gone is left out."""
+    ids = list(fleet_ids)
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT id, trips_stamp, (SELECT latches_stamp FROM store_installation) FROM store_fleet"  # noqa: S608
+            f" WHERE id IN ({', '.join(['%s'] * len(ids))})",
+            ids,
+        )
+        return {fleet_id: Stamps(*rest) for fleet_id, *rest in cursor.fetchall()}

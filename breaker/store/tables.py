@@ -1,0 +1,141 @@
+"""Reading and writing the engine's rows in bulk. Plain SQL: the ORM would cost more than the decision."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Generic, TypeVar
+
+from django.db import connection, models
+
+from breaker.engine import clock
+from breaker.engine.actions import Action
+from breaker.engine.meters import Mark
+from breaker.engine.names import kind_of
+from breaker.engine.signals import signal_named
+from breaker.engine.subjects import Subject
+from breaker.engine.trips import Trip
+from breaker.store import codec
+from breaker.store.models import ActionRow, MarkRow, SubjectRow, TripRow
+
+Row = TypeVar("Row")
+
+KEYS_PER_QUERY = 500
+
+
+class SqlTable(Generic[Row]):
+    """`columns` lists the copies that `extract` makes of a row; only those in `changing` are updated."""
+
+    def __init__(
+        self,
+        model: type[models.Model],
+        row_codec: codec.Codec[Row],
+        extract: Callable[[str, Row], tuple[Any, ...]],
+        *,
+        key: str,
+        columns: tuple[str, ...],
+        changing: tuple[str, ...],
+    ) -> None:
+        self.model = model
+        self.codec = row_codec
+        self.extract = extract
+        self.key = key
+        self.columns = ("fleet_id", key, "data", *columns)
+        table = model._meta.db_table
+        self._select = f'SELECT "{key}", data FROM {table} WHERE fleet_id = %s AND "{key}" IN '  # noqa: S608
+        names = ", ".join(f'"{name}"' for name in self.columns)
+        self._insert = f"INSERT INTO {table} ({names}) "
+        unique = "id" if key == "id" else f'fleet_id, "{key}"'
+        updates = ", ".join(f'"{name}" = excluded."{name}"' for name in ("data", *changing))
+        self._on_conflict = f" ON CONFLICT ({unique}) DO UPDATE SET {updates}"
+
+    def read(self, fleet_id: int, keys: Iterable[str]) -> dict[str, Row | None]:
+        found: dict[str, Row | None] = dict.fromkeys(keys)
+        wanted = list(found)
+        for start in range(0, len(wanted), KEYS_PER_QUERY):
+            chunk = wanted[start : start + KEYS_PER_QUERY]
+            with connection.cursor() as cursor:
+                cursor.execute(f"{self._select}({', '.join(['%s'] * len(chunk))})", [fleet_id, *chunk])
+                for key, text in cursor.fetchall():
+                    found[key] = self.codec.load(text)
+        return found
+
+    def write(self, fleet_id: int, rows: Mapping[str, Row]) -> None:
+        if not rows:
+            return
+        dump, extract = self.codec.dump, self.extract
+        values = [(fleet_id, key, dump(row), *extract(key, row)) for key, row in rows.items()]
+        with connection.cursor() as cursor:
+            placeholders = ", ".join(["%s"] * len(self.columns))
+            cursor.executemany(f"{self._insert}VALUES ({placeholders}){self._on_conflict}", values)
+
+
+def _subject(name: str, subject: Subject) -> tuple[Any, ...]:
+    return kind_of(name), subject.seen_at - subject.seen_at % clock.MINUTE, subject.near_at
+
+
+def _mark(_: str, mark: Mark) -> tuple[Any, ...]:
+    return mark.subject, mark.keep_until
+
+
+def _action(_: str, action: Action) -> tuple[Any, ...]:
+    labels = (
+        "".join(f"\n{key}:{value}" for key, value in action.labels.items()) + "\n" if action.labels else ""
+    )
+    return (
+        action.number,
+        action.at,
+        action.agent,
+        action.run,
+        action.action,
+        action.kind,
+        action.target or "",
+        labels,
+        (action.outcome or "") if action.state == "settled" else action.state,
+        action.expires_at if action.state == "open" else None,
+    )
+
+
+def _is_about_failing(trip: Trip) -> bool:
+    return trip.signal is not None and signal_named(trip.signal).family in ("errors", "loops")
+
+
+def _trip(_: str, trip: Trip) -> tuple[Any, ...]:
+    return (
+        trip.subject,
+        connection.ops.adapt_datetimefield_value(clock.to_datetime(trip.at)),
+        trip.rule or "",
+        (trip.cause.target or "") if trip.cause and _is_about_failing(trip) else "",
+        "",  # the evidence follows once the actions are written
+        trip.state,
+        trip.acknowledged is not None,
+        trip.false_alarm,
+        trip.probe.ends_at if trip.probe and trip.state == "half_open" else None,
+    )
+
+
+SUBJECTS = SqlTable(
+    SubjectRow,
+    codec.SUBJECT,
+    _subject,
+    key="name",
+    columns=("kind", "seen_at", "near_at"),
+    changing=("seen_at", "near_at"),
+)
+MARKS = SqlTable(
+    MarkRow, codec.MARK, _mark, key="key", columns=("subject", "keep_until"), changing=("keep_until",)
+)
+ACTIONS = SqlTable(
+    ActionRow,
+    codec.ACTION,
+    _action,
+    key="key",
+    columns=("number", "at", "agent", "run", "name", "kind", "target", "labels", "outcome", "open_until"),
+    changing=("outcome", "open_until"),
+)
+_TRIP_CHANGING = ("state", "acknowledged", "false_alarm", "probe_until")
+TRIPS = SqlTable(
+    TripRow,
+    codec.TRIP,
+    _trip,
+    key="id",
+    columns=("subject", "at", "rule", "target", "evidence_data", *_TRIP_CHANGING),
+    changing=_TRIP_CHANGING,
+)
