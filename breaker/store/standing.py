@@ -1,6 +1,6 @@
 """Whether subjects are stopped, read without any lock."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from django.db import connection
@@ -55,3 +55,14 @@ def stamps(fleet_ids: Iterable[int]) -> dict[int, Stamps]:
             ids,
         )
         return {fleet_id: Stamps(*rest) for fleet_id, *rest in cursor.fetchall()}
+
+
+def read(subjects_by_fleet: Mapping[int, Collection[str]]) -> dict[int, Standing]:
+    """The stamps are read first, so a change in between shows as a stamp that is out of date."""
+    found = stamps(subjects_by_fleet).items()
+    return {fleet_id: Standing(fleet_id, seen, subjects_by_fleet[fleet_id]) for fleet_id, seen in found}
+
+
+def ping() -> None:
+    """Raises unless the database answers, and has its tables."""
+    stamps([0])

@@ -1,0 +1,17 @@
+"""The server: the gate for agents, and behind it Django for everyone else."""
+
+import os
+from typing import cast
+
+from django.core.asgi import get_asgi_application
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "breaker.settings")
+django_application = get_asgi_application()
+
+from breaker.engine.parsing import warm_prices  # noqa: E402 - the models need Django to be set up
+from breaker.gate.app import Gate  # noqa: E402
+from breaker.gate.http import Application  # noqa: E402
+from breaker.jobs import timer  # noqa: E402
+
+warm_prices()
+application = Gate(cast(Application, django_application), on_start=timer.start, on_stop=timer.stop)

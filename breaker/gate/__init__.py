@@ -1,0 +1,1 @@
+"""The agent API: a lean ASGI application in front of Django."""

@@ -1,0 +1,71 @@
+"""Who is calling. Tokens are cached; revocation is checked where each request is answered."""
+
+import asyncio
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from breaker.engine.errors import Forbidden, Unauthorized, Unavailable
+from breaker.gate.database import DatabaseThread
+from breaker.gate.http import Request
+from breaker.store import tokens
+from breaker.store.latches import Latches
+from breaker.store.models import Token
+
+CACHED_TOKENS = 10_000
+NOTE_USE_SECONDS = tokens.LAST_USE_PRECISION.total_seconds()
+
+
+@dataclass(slots=True)
+class Caller:
+    token: Token
+    fleet_id: int
+    fleet: str
+    pinned_agent: str | None
+    noted_at: float = -NOTE_USE_SECONDS
+
+    def is_revoked(self, latches: Latches) -> bool:
+        return self.token.id in latches.revoked_tokens
+
+
+def unknown_token() -> Unauthorized:
+    return Unauthorized("This token is unknown or was revoked.")
+
+
+class Callers:
+    def __init__(self, reader: DatabaseThread) -> None:
+        self._reader = reader
+        self._scribe = DatabaseThread("gate-scribe")  # a write may wait, and must hold up no read
+        self._known: dict[bytes, Caller] = {}
+        self._notes: set[asyncio.Task[None]] = set()
+
+    async def identify(self, request: Request) -> Caller:
+        header = request.headers.get(b"authorization", b"")
+        caller = self._known.get(header) or await self._look_up(header)
+        now = time.monotonic()
+        if now - caller.noted_at >= NOTE_USE_SECONDS:
+            caller.noted_at = now
+            task = asyncio.create_task(self._note_use(caller.token))
+            self._notes.add(task)
+            task.add_done_callback(self._notes.discard)
+        return caller
+
+    async def _look_up(self, header: bytes) -> Caller:
+        scheme, _, secret = header.decode("latin-1").strip().partition(" ")
+        if scheme.lower() != "bearer" or not secret.strip():
+            raise Unauthorized('Send an agent token in the header "Authorization: Bearer TOKEN".')
+        token = await self._reader.run(partial(tokens.find, secret.strip()))
+        if token is None:
+            raise unknown_token()
+        if token.fleet is None:
+            raise Forbidden("This is a person's token. Agents need one that belongs to a fleet.")
+        if len(self._known) >= CACHED_TOKENS:
+            self._known.clear()
+        return self._known.setdefault(
+            header, Caller(token, token.fleet.id, token.fleet.name, token.agent or None)
+        )
+
+    async def _note_use(self, token: Token) -> None:
+        with suppress(Unavailable):
+            await self._scribe.run(partial(tokens.note_use, token))

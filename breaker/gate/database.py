@@ -1,0 +1,71 @@
+"""The threads on which the gate uses the database, so that the event loop never waits for it."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import TypeVar
+
+from django.db import Error as DatabaseError
+from django.db import connection
+
+from breaker.engine.errors import BreakerError, Unavailable
+
+logger = logging.getLogger(__name__)
+
+Value = TypeVar("Value")
+
+PATIENCE_SECONDS = 12
+MOST_WAITING = 2000
+
+
+def unavailable() -> Unavailable:
+    return Unavailable("The database is not answering, so the answer is no. Try again shortly.")
+
+
+class DatabaseThread:
+    """One thread with one lasting connection. Every failure, and a silence, becomes `Unavailable`."""
+
+    def __init__(self, name: str) -> None:
+        self._executor = ThreadPoolExecutor(1, name)
+        self._stuck: Future[object] | None = None
+        self._waiting = 0
+        self.failing = False
+
+    async def run(self, work: Callable[[], Value], repeatable: Callable[[], bool] = lambda: True) -> Value:
+        """If the connection turns out to be dead, `work` is tried again on a new one while `repeatable`."""
+        if self._waiting >= MOST_WAITING or (self._stuck and not self._stuck.done()):
+            raise unavailable()
+        future = self._executor.submit(self._attempt, work, repeatable)
+        self._waiting += 1
+        try:
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                return await asyncio.wrap_future(future)
+        except TimeoutError:
+            if future.running():
+                self._stuck = future  # type: ignore[assignment]
+            raise unavailable() from None
+        finally:
+            self._waiting -= 1
+
+    def _attempt(self, work: Callable[[], Value], repeatable: Callable[[], bool]) -> Value:
+        was_connected = connection.connection is not None
+        try:
+            value = work()
+        except BreakerError:
+            raise
+        except Exception as error:
+            dropped = was_connected and (connection.connection is None or not connection.is_usable())
+            with suppress(DatabaseError):
+                connection.close()
+            if dropped and repeatable():
+                return self._attempt(work, repeatable)
+            if not isinstance(error, DatabaseError):
+                logger.exception("The gate failed")
+            elif not self.failing:  # once an outage, not once a request
+                logger.error("The database failed: %s", error)
+            self.failing = True
+            raise unavailable() from error
+        self.failing = False
+        return value

@@ -1,0 +1,70 @@
+"""The engine's answers as agents get them."""
+
+from hashlib import blake2b
+from typing import Any
+
+from breaker.engine import clock
+from breaker.engine.answers import Permit, Receipt, Refusal
+from breaker.engine.quantities import text
+from breaker.gate.http import JSON, Response, encode
+from breaker.store import links
+
+LOCKED = 423
+
+
+def permit(answer: Permit) -> Response:
+    warnings = [
+        {"rule": near.rule, "subject": near.subject, "used": text(near.used), "limit": text(near.limit)}
+        for near in answer.warnings
+    ]
+    body = {
+        "allowed": True,
+        "id": answer.id,
+        "expires_at": clock.rfc3339(answer.expires_at),
+        "probe": answer.probe,
+        "warnings": warnings,
+    }
+    return Response(200, encode(body))
+
+
+def refusal(answer: Refusal) -> Response:
+    wait = answer.retry_after_seconds
+    headers = JSON if wait is None else (*JSON, (b"retry-after", b"%d" % wait))
+    return Response(answer.status, encode(_refusal(answer)), headers)
+
+
+def receipt(answer: Receipt, strict: bool) -> Response:
+    body = {
+        "recorded": answer.recorded,
+        "duplicates": answer.duplicates,
+        "unknown": answer.unknown,
+        "allowed": not answer.stops,
+        "stops": [_refusal(stop) for stop in answer.stops],
+    }
+    return Response(LOCKED if strict and answer.stops else 200, encode(body))
+
+
+def status(stops: list[Refusal], kills: list[str], strict: bool) -> tuple[Response, str]:
+    """With its version: a digest of the answer, so that every server process gives the same one."""
+    body = {"allowed": not stops, "stops": [_refusal(stop) for stop in stops], "kills": kills}
+    version = blake2b(encode((stops, kills)), digest_size=8).hexdigest()
+    headers = (*JSON, (b"cache-control", b"no-store"))
+    return Response(
+        LOCKED if strict and stops else 200, encode({**body, "version": version}), headers
+    ), version
+
+
+def _refusal(answer: Refusal) -> dict[str, Any]:
+    if answer.trip:
+        url = links.trip(answer.trip)
+    else:
+        url = links.kills() if answer.reason == "killed" else links.home()
+    return {
+        "allowed": False,
+        "reason": answer.reason,
+        "subject": answer.subject,
+        "rule": answer.rule,
+        "trip": answer.trip,
+        "detail": answer.detail,
+        "url": url,
+    }
