@@ -5,16 +5,33 @@ was asked for is imported, and it loads Django itself if it needs it, through `b
 """
 
 import argparse
+import getpass
 import importlib
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from django.core.exceptions import ImproperlyConfigured
 
 from breaker import __version__
+from breaker.engine.errors import BreakerError
+
+if TYPE_CHECKING:
+    from breaker.engine.commands import Actor
 
 COMMANDS = {
+    "serve": "run the server",
+    "kill": "stop every fleet, one fleet or one subject, now",
+    "user": "create and change users",
+    "token": "create and revoke tokens",
+    "policy": "check, apply or export a policy",
+    "audit": "verify the audit log",
+    "backup": "write a backup, even while serving",
+    "restore": "go back to a backup, with every fleet killed",
+    "jobs": "show whether the background jobs are running",
+    "worker": "run a Celery worker",
+    "beat": "run Celery's scheduler",
     "manage": "run one of Django's own commands",
 }
 
@@ -28,13 +45,43 @@ def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
+def print_table(rows: Iterable[Sequence[object]]) -> None:
+    cells = [[str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def actor() -> "Actor":
+    """Who the audit log says ran a command. No user's name has a colon, so this passes for none of them."""
+    from breaker.engine.commands import Actor
+
+    try:
+        login = os.environ.get("SUDO_USER") or getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        login = str(os.getuid())
+    return Actor(f"shell:{login[:64]}", "command line")
+
+
+def add_action(
+    actions: "argparse._SubParsersAction[argparse.ArgumentParser]",
+    name: str,
+    function: Callable[[argparse.Namespace], None],
+    summary: str,
+) -> argparse.ArgumentParser:
+    """Add a command's second word, such as `create`. Its function becomes `args.action`."""
+    parser = actions.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+    parser.set_defaults(action=function)
+    return parser
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     os.environ["DJANGO_SETTINGS_MODULE"] = "breaker.settings"
     args = _parse(sys.argv[1:] if argv is None else argv)
     try:
         status: int = args.run(args) or 0
         sys.stdout.flush()
-    except (CommandError, ImproperlyConfigured) as error:
+    except (CommandError, BreakerError, ImproperlyConfigured) as error:
         say(str(error))
         return 1
     except BrokenPipeError:

@@ -4,9 +4,11 @@ One is enough, and a second does no harm.
 """
 
 import argparse
+import logging
 
-from breaker.cli import say
 from breaker.cli.background import celery_app
+
+logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,5 +17,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     with celery_app() as app:
-        say("Beat is scheduling jobs.")
+        logger.info("Beat is scheduling jobs.")
         app.start(["--quiet", "beat"])

@@ -6,8 +6,9 @@ from contextlib import contextmanager
 
 import django
 from django.conf import settings
-from django.db import Error, connection
+from django.db import Error, connection, transaction
 
+from breaker.backups import RESTORED_TABLE
 from breaker.cli import CommandError
 
 # PostgreSQL's advisory locks are numbers; this one spells "BRKR".
@@ -20,6 +21,7 @@ def opened() -> Iterator[None]:
     django.setup()
     with worded_errors():
         migrate()
+        _kill_if_restored()
         yield
 
 
@@ -71,3 +73,14 @@ def _is_behind() -> bool:
 
     executor = MigrationExecutor(connection)
     return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+def _kill_if_restored() -> None:
+    if RESTORED_TABLE not in connection.introspection.table_names():
+        return
+    from breaker.engine.commands import SYSTEM
+    from breaker.store import kills
+
+    with transaction.atomic(), connection.cursor() as cursor:
+        kills.engage(SYSTEM, reason="Restored from a backup, which knows nothing of later trips.")
+        cursor.execute(f"DROP TABLE IF EXISTS {RESTORED_TABLE}")

@@ -2,7 +2,7 @@
 
 import argparse
 
-from breaker.cli import database
+from breaker.cli import database, print_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,8 +14,10 @@ def run(args: argparse.Namespace) -> int:
         from breaker.jobs import health
 
         statuses = health.statuses()
+    rows = []
     for job in statuses:
         state = "stalled" if job.is_stalled else "failing" if job.error else "ok"
         last = f"{job.succeeded_at:%Y-%m-%dT%H:%M:%SZ}" if job.succeeded_at else "never"
-        print(f"{job.name:<16}{state:<9}last success: {last}  {job.error}".rstrip())
+        rows.append((job.name, state, f"last success: {last}", job.error))
+    print_table(rows)
     return int(any(job.is_stalled for job in statuses))

@@ -39,6 +39,7 @@ def run(args: argparse.Namespace) -> None:
             from breaker.jobs.health import expect_jobs
 
             expect_jobs()
+            welcome.check_audit_key()
             # Once more: migrating took a while, and the first start's password must not go unprinted.
             webserver.find_address(address, port)
             first_start = None if args.no_setup else welcome.set_up()

@@ -4,9 +4,11 @@ Any number of workers may run.
 """
 
 import argparse
+import logging
 
-from breaker.cli import say
 from breaker.cli.background import celery_app
+
+logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,5 +17,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     with celery_app() as app:
-        say("The worker is waiting for jobs.")
+        logger.info("The worker is waiting for jobs.")
         app.start(["--quiet", "worker", "--without-gossip", "--without-mingle", "--without-heartbeat"])

@@ -17,6 +17,7 @@ class Job(NamedTuple):
         return min(self.every_seconds, LONGEST_TICK_SECONDS)
 
 
-JOBS: list[Job] = [
+JOBS = [
+    Job("expiry", "breaker.store.ledger.expire_due", every_seconds=1),
     Job("sessions", "breaker.jobs.retention.forget_sessions", every_seconds=3600),
 ]

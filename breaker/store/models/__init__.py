@@ -1,6 +1,7 @@
 from breaker.store.models.actions import ActionRow
 from breaker.store.models.audit import AuditEntry, Installation
 from breaker.store.models.fleets import Fleet, PolicyVersion
+from breaker.store.models.jobs import JobRun
 from breaker.store.models.kills import Kill
 from breaker.store.models.subjects import MarkRow, SubjectRow
 from breaker.store.models.tokens import Token
@@ -12,6 +13,7 @@ __all__ = [
     "AuditEntry",
     "Fleet",
     "Installation",
+    "JobRun",
     "Kill",
     "MarkRow",
     "PolicyVersion",
