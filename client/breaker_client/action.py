@@ -69,7 +69,7 @@ class Action:
         self._breaker = breaker
         self._run = current_run()
         self._timeout = options.get("timeout")
-        self._fields = self._ask_fields(name, options)
+        self.fields = self._ask_fields(name, options)
         self._reported = threading.Lock()
 
     def reject(self, why: str) -> NoReturn:
@@ -102,7 +102,7 @@ class Action:
             }
             self._breaker.link.outbox.put({**bare, **content, **self._figures(outcome)}, fallback=bare)
         except Exception:
-            log.exception("Breaker could not report %s", self._fields["action"])
+            log.exception("Breaker could not report %s", self.fields["action"])
 
     def __enter__(self) -> Self:
         return self.start()
@@ -139,7 +139,7 @@ class Action:
                 self._run.halt(stop)
             interrupter.interrupt(stop)
 
-        listener = Listener(names.subjects(self._fields), killed, interrupter.loop)
+        listener = Listener(names.subjects(self.fields), killed, interrupter.loop)
         watcher.add(listener)
         timer = None
         if self._timeout is not None:
@@ -158,7 +158,7 @@ class Action:
                 raise cause from error
 
     def timed_out(self) -> TimedOut:
-        return TimedOut(f"{self._fields['action']} took longer than {self._timeout} s")
+        return TimedOut(f"{self.fields['action']} took longer than {self._timeout} s")
 
     def _ask_fields(self, name: str, options: ActionOptions) -> dict[str, Any]:
         breaker, run = self._breaker, self._run
@@ -190,7 +190,7 @@ class Action:
         if self._run:
             self._run.check()
         try:
-            yield Ask(self._breaker.link, self._fields, self._breaker.patience)
+            yield Ask(self._breaker.link, self.fields, self._breaker.patience)
         except Stopped as stop:
             if self._run:
                 self._run.halt(stop)
@@ -200,7 +200,7 @@ class Action:
         self.id, self.warnings, self.probe = permit.id, permit.warnings, permit.probe
         self._granted, self._began = permit.granted, time.monotonic()
         if not permit.granted:
-            log.warning("Breaker is unreachable: %s goes ahead without a permit", self._fields["action"])
+            log.warning("Breaker is unreachable: %s goes ahead without a permit", self.fields["action"])
         if self._run:
             self._run.warn(permit.warnings)
         try:
@@ -231,8 +231,8 @@ class Action:
             priced_by_usage = ("cost", "tokens") if self.usage else ()
             for key, figure in figures.items():
                 if figure is None and key not in priced_by_usage:
-                    figures[key] = self._fields.get(key)
+                    figures[key] = self.fields.get(key)
         return figures
 
     def _unasked(self) -> dict[str, Any]:
-        return {**self._fields, "ttl": None, "at": datetime.now(UTC).isoformat()}
+        return {**self.fields, "ttl": None, "at": datetime.now(UTC).isoformat()}

@@ -30,13 +30,13 @@ def model_call(
     run: str | None = None,
 ) -> Action:
     """A model call that reserves its likely cost. The prompt stays here: only its digest is sent."""
-    usage = estimate_usage(model, prompt, max_tokens)
+    usage = _estimate(model, prompt, max_tokens)
     return breaker.action(
         name, kind="model", target=model, args=Private(prompt), usage=usage, run=run, ttl=MODEL_TTL_SECONDS
     )
 
 
-def estimate_usage(model: str | None, prompt: object, max_tokens: object = None) -> dict[str, Any]:
+def _estimate(model: str | None, prompt: object, max_tokens: object = None) -> dict[str, Any]:
     output = EXPECTED_OUTPUT_TOKENS
     if isinstance(max_tokens, int) and max_tokens >= 0:
         output = min(max_tokens, output)

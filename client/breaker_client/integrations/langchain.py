@@ -212,10 +212,14 @@ def _prompt(messages: Sequence[BaseMessage | None]) -> list[object]:
 def _usage(messages: Sequence[object], model: str | None) -> dict[str, Any] | None:
     for message in messages:
         if isinstance(message, AIMessage) and (counts := message.usage_metadata):
+            details: Mapping[str, Any] = counts.get("input_token_details", {})
+            # langchain-anthropic can leave `cache_creation` at 0 and list the writes by lifetime.
+            by_lifetime = sum(count or 0 for key, count in details.items() if key.startswith("ephemeral_"))
             return usage_of(
                 message.response_metadata.get("model_name") or model,
                 input=counts["input_tokens"],
                 output=counts["output_tokens"],
-                cached=counts.get("input_token_details", {}).get("cache_read"),
+                cached=details.get("cache_read"),
+                cache_write=details.get("cache_creation") or by_lifetime,
             )
     return None

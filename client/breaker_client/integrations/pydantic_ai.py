@@ -39,6 +39,7 @@ class BreakerCapability(AbstractCapability[Any]):
                     response.model_name or model,
                     input=usage.input_tokens,
                     cached=usage.cache_read_tokens,
+                    cache_write=usage.cache_write_tokens,
                     output=usage.output_tokens,
                 )
             return response

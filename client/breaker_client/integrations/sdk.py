@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from breaker_client.action import Action
 from breaker_client.client import Breaker
-from breaker_client.integrations.common import estimate_usage, model_call
+from breaker_client.integrations.common import model_call
 from breaker_client.integrations.streams import Meter, meter_response
 
 Client = TypeVar("Client")
@@ -74,7 +74,7 @@ class _Call:
         hidden = route.endswith("/completions") and bool(body.get("stream")) and "include_usage" not in wanted
         if hidden:
             options.json_data = {**body, "stream_options": {**wanted, "include_usage": True}}
-        return cls(action, Meter(action, estimate_usage(model, body, max_tokens), hide_usage_chunk=hidden))
+        return cls(action, Meter(action, hide_usage_chunk=hidden))
 
     def answered(self, answer: Any) -> Any:
         response = getattr(answer, "http_response", None) or getattr(answer, "response", None)

@@ -17,12 +17,12 @@ _LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete", "re
 class Meter:
     """Gathers one call's usage and reports it. An aborted stream pays for its input and what has arrived."""
 
-    def __init__(self, action: Action, estimate: Mapping[str, Any], *, hide_usage_chunk: bool) -> None:
+    def __init__(self, action: Action, *, hide_usage_chunk: bool) -> None:
         self.events = False  # Whether the body is server-sent events.
         self._action = action
-        self._estimate = estimate
+        self._estimate: Mapping[str, Any] = action.fields["usage"]
         self._hide_usage_chunk = hide_usage_chunk
-        self._model = estimate["model"]
+        self._model = self._estimate["model"]
         self._counts: dict[str, Any] = {}
         self._characters = 0
         self._complete = False
@@ -55,14 +55,19 @@ class Meter:
 
     def finish(self, error: BaseException | None = None) -> None:
         aborted = self.events and not self._complete
-        usage = {**self._estimate, **_standard(self._counts), "model": self._model}
-        if aborted or (self.events and not self._counts):
-            seen = self._characters // CHARACTERS_PER_TOKEN + 1
-            usage["output"] = max(seen, _standard(self._counts).get("output", 0))
-        self._action.usage = usage
+        self._action.usage = {**self._usage(aborted), "model": self._model}
         if aborted and not self._action.error and not isinstance(error, Exception):
             self._action.outcome = "cancelled"
         self._action.finish(error if isinstance(error, Exception) else None)
+
+    def _usage(self, aborted: bool) -> Mapping[str, Any]:
+        """The provider's own usage object, which the server understands, or else the best guess."""
+        seen = self._characters // CHARACTERS_PER_TOKEN + 1
+        if not self._counts.keys() & {"prompt_tokens", "input_tokens"}:
+            return {**self._estimate, "output": seen} if self.events else self._estimate
+        if aborted and "output_tokens" in self._counts:  # Anthropic brings it up to date only at the end.
+            return {**self._counts, "output_tokens": max(seen, self._counts["output_tokens"])}
+        return self._counts
 
     def _read_line(self, line: bytes) -> bool:
         """False for a line that the caller did not ask for."""
@@ -152,16 +157,3 @@ def _object(data: bytes) -> dict[str, Any]:
     except ValueError:
         return {}
     return value if isinstance(value, dict) else {}
-
-
-def _standard(counts: Mapping[str, Any]) -> dict[str, int]:
-    """Either provider's counts, with cached tokens inside the input. Anthropic lists them beside it."""
-    usage = {}
-    if (fresh := counts.get("prompt_tokens", counts.get("input_tokens"))) is not None:
-        details = counts.get("prompt_tokens_details") or counts.get("input_tokens_details") or {}
-        read = counts.get("cache_read_input_tokens", 0)
-        beside = 0 if "prompt_tokens" in counts else read + counts.get("cache_creation_input_tokens", 0)
-        usage = {"input": fresh + beside, "cached": details.get("cached_tokens") or read}
-    if (output := counts.get("completion_tokens", counts.get("output_tokens"))) is not None:
-        usage["output"] = output
-    return usage
