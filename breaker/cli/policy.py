@@ -28,12 +28,12 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _check(args: argparse.Namespace) -> None:
-    rules = parse_policy(_read(args.file), args.file).rules
+    rules = parse_policy(read_policy_file(args.file), args.file).rules
     say(f"{args.file}: no mistakes in {len(rules)} rule{'' if len(rules) == 1 else 's'}.")
 
 
 def _apply(args: argparse.Namespace) -> None:
-    data = _read(args.file)
+    data = read_policy_file(args.file)
     parse_policy(data, args.file)
     with database.opened():
         from breaker.store import fleets
@@ -58,7 +58,7 @@ def _starter(args: argparse.Namespace) -> None:
     sys.stdout.buffer.write(starter_text().encode())
 
 
-def _read(name: str) -> bytes:
+def read_policy_file(name: str) -> bytes:
     """Never much more than the parser accepts, so that it can refuse a huge file quickly."""
     try:
         with sys.stdin.buffer if name == "-" else Path(name).expanduser().open("rb") as file:

@@ -22,7 +22,7 @@ _BARE_SECRET = re.compile(
     r"|(?<=[?&]key=)[\w-]{8,}|(?<=[?&]sig=)[\w%-]{8,}"
     r"|(?<=hooks\.slack\.com/services/)[\w/]+"
     r"|(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
-    r"(?:(?:[sr]k|gh[pousr]|github_pat|glpat|xox[a-z]|whsec|hf|npm|gsk|xai|brk)[_-][\w-]{16,}"
+    r"(?:(?:[sr]k|gh[pousr]|github_pat|glpat|xox[a-z]|whsec|hf|npm|gsk|xai|bk[ap])[_-][\w-]{16,}"
     r"|(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{30,}|eyJ[\w-]{8,}\.[\w.-]{8,})",
     re.DOTALL,
 )

@@ -30,6 +30,9 @@ rules:
   # Retries and loops. `repeats` scores the recent steps that brought nothing new.
   - {name: same-retry, signal: retry_streak, limit: 5, window: 10m}
   - {name: loop, signal: repeats, per: run, limit: 4, window: 10m}
+  # `unless` leaves actions out: this one watches agents that send no run id.
+  - {name: loop-without-run, signal: repeats, unless: {run: "*"}, limit: 4, window: 10m}
+  # The hand-off budget is shared by every helper in a run. A re-entry is a hand-off that it has made before.
   - {name: hand-offs, signal: actions, per: run, match: {kind: handoff}, limit: 30}
   - {name: ping-pong, signal: reentries, per: run, limit: 5}
   # An agent whose runs keep tripping is stopped too, so starting a new run is no escape.

@@ -68,9 +68,9 @@ _PHRASES = {
     Finding.ALIKE_ERROR: "failed in nearly the same way with different arguments",
     Finding.SAME_ERROR: "came to the same dead end with different arguments",
     Finding.REWORDED: "was reworded and gave the same result",
-    Finding.SAME_FAILURE: "repeated a call that failed in the same way",
+    Finding.SAME_FAILURE: "failed in the same way on the same call",
     Finding.POLL: "was polled with no change and hardly a pause",
-    Finding.REPEAT: "repeated a call with the same result",
+    Finding.REPEAT: "gave the same result to the same call",
 }
 
 
@@ -148,7 +148,8 @@ def _trace(move: Move, fruitless: bool) -> Trace:
     elif not move.failed and move.args and not move.args.empty and _SENDS.search(move.name):
         answer = _hash(move.name, "sent")  # a receipt is no news
     else:
-        answer = _hash(move.name, str(move.failed), move.answer.shape) if move.answer else 0
+        whose = "failure" if move.failed else move.scope  # what one agent has read is still news to another
+        answer = _hash(move.name, whose, move.answer.shape) if move.answer else 0
     worded = move.answer if move.failed else move.args
     return Trace(
         round(move.at_seconds, 1), move.name[:40], call, answer, sketch=worded.sketch if worded else ""

@@ -1,0 +1,148 @@
+"""Runs past reports through the real engine, and notes what a policy would have stopped."""
+
+from decimal import Decimal
+
+from msgspec import Struct, field, structs
+
+from breaker.engine import booking
+from breaker.engine.actions import Action, Call
+from breaker.engine.answers import Answer, Event, Refusal
+from breaker.engine.clock import Instant
+from breaker.engine.commands import Ask, Command, Report, Reports
+from breaker.engine.decide import decide
+from breaker.engine.policy import Policy
+from breaker.engine.quantities import ZERO
+from breaker.engine.rows import Draft
+from breaker.engine.stops import stops
+from breaker.tuning.scratch import Line, Scratch
+
+TRIPS_KEPT = 20
+
+
+class Work(Struct):
+    actions: int = 0
+    cost: Decimal = ZERO
+
+    def add(self, action: Action) -> None:
+        self.actions += action.kind != "anomaly"
+        self.cost += action.cost
+
+
+class Opening(Struct, kw_only=True):
+    """A trip that would have happened."""
+
+    subject: str
+    rule: str
+    line: int
+    at: Instant
+    detail: str
+    saved: Work = field(default_factory=Work)
+
+
+class Effects(Struct):
+    """What one rule would have done."""
+
+    trips: int = 0
+    warnings: int = 0
+    capped: int = 0
+    saved: Work = field(default_factory=Work)
+
+
+class Summary(Struct):
+    """`saved` assumes that agents obey, and that nobody re-authorizes."""
+
+    total: Work = field(default_factory=Work)
+    saved: Work = field(default_factory=Work)
+    first_at: Instant = 0
+    last_at: Instant = 0
+    rules: dict[str, Effects] = {}  # only those that did something
+    first_trips: list[Opening] = []
+
+    @property
+    def trips(self) -> int:
+        return sum(effects.trips for effects in self.rules.values())
+
+
+class Replay:
+    """An action that asked is asked again, and may be refused. One that only reported is recorded, as it was."""
+
+    def __init__(self, policy: Policy, scratch: Scratch) -> None:
+        self.policy = policy
+        self.rows = scratch.rows
+        self.now: Instant = 0
+        self.summary = Summary()
+        self._scratch = scratch
+        self._kept: dict[str, Opening] = {}  # by subject
+        self._events: list[Event] = []
+
+    def feed(self, line: Line) -> tuple[Action, list[Opening]]:
+        """Takes the next line in order of time. Returns its action, and the trips that it caused."""
+        call, at = line.report.call, line.report.at
+        assert call is not None
+        assert at is not None
+        self._scratch.spill()
+        self.rows.actions.clear()  # ids are already unique, and no permit stays open
+        self._events = []
+        self.now = max(self.now, at - 1)
+        report = structs.replace(line.report, id=str(line.number))
+        action = self._priced(call, report, at)
+        refusal = self._ask(call, report) if line.asked else self._tell(call, report)
+        openings = self._note_events(line.number, at)
+        self._note_action(action, refusal)
+        return action, openings
+
+    def _priced(self, call: Call, report: Report, at: Instant) -> Action:
+        action = booking.new_action(Draft(self.policy, self.rows, at), call, report.id, at)
+        if report.outcome == "cancelled" and report.figures.empty:
+            action.cost = ZERO
+        booking.take_figures(self.policy, action, report.figures)
+        return action
+
+    def _ask(self, call: Call, report: Report) -> Refusal | None:
+        answer = self._decide(Ask(call=call, figures=report.figures, id=report.id))
+        if isinstance(answer, Refusal):
+            return answer
+        self._decide(Reports([report]))
+        return None
+
+    def _tell(self, call: Call, report: Report) -> Refusal | None:
+        earlier = stops(Draft(self.policy, self.rows, self.now), call.subjects().values())
+        self._decide(Reports([report]))
+        return earlier[0] if earlier else None
+
+    def _decide(self, command: Command) -> Answer:
+        answer, writes, self.now = decide(self.policy, self.rows, command, self.now + 1)
+        self.rows.absorb(writes)
+        self._events += writes.events
+        return answer
+
+    def _note_events(self, number: int, at: Instant) -> list[Opening]:
+        openings = []
+        for event in self._events:
+            if event.kind == "would_trip":
+                self._effects(event.data["rule"]).warnings += 1
+            elif event.kind == "tripped":
+                rule, detail = event.data["rule"], event.data["detail"]
+                self._effects(rule).trips += 1
+                openings.append(Opening(subject=event.subject, rule=rule, line=number, at=at, detail=detail))
+                if len(self._kept) < TRIPS_KEPT:
+                    self._kept[event.subject] = openings[-1]
+                    self.summary.first_trips.append(openings[-1])
+        return openings
+
+    def _note_action(self, action: Action, refusal: Refusal | None) -> None:
+        summary = self.summary
+        summary.total.add(action)
+        summary.first_at, summary.last_at = summary.first_at or action.at, action.at
+        if refusal is None:
+            return
+        effects = self._effects(refusal.rule or "")
+        summary.saved.add(action)
+        effects.saved.add(action)
+        if refusal.trip is None:
+            effects.capped += 1
+        elif refusal.subject in self._kept:
+            self._kept[refusal.subject].saved.add(action)
+
+    def _effects(self, rule: str) -> Effects:
+        return self.summary.rules.setdefault(rule, Effects())
