@@ -19,5 +19,7 @@ class Job(NamedTuple):
 
 JOBS = [
     Job("expiry", "breaker.store.ledger.expire_due", every_seconds=1),
+    Job("old-actions", "breaker.jobs.retention.forget_actions", every_seconds=60),
+    Job("idle-subjects", "breaker.jobs.retention.forget_subjects", every_seconds=3600),
     Job("sessions", "breaker.jobs.retention.forget_sessions", every_seconds=3600),
 ]

@@ -8,6 +8,8 @@ BREAKER_HOME = environment.home()
 SECRET_KEY = environment.key("BREAKER_SECRET_KEY", BREAKER_HOME / "secret.key")
 BREAKER_AUDIT_KEY = environment.key("BREAKER_AUDIT_KEY", BREAKER_HOME / "audit.key")
 BREAKER_REDIS_URL = environment.redis_url()
+# A new monthly budget starts from 31 days of history. Ids are promised for 7 days after a day-long permit.
+BREAKER_RETENTION_DAYS = environment.number("BREAKER_RETENTION_DAYS", 35, minimum=8, maximum=36_500)
 
 DATABASES = {"default": environment.database(BREAKER_HOME)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
