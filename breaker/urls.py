@@ -1,5 +1,13 @@
 """Django's routes. The agent API and /healthz are answered in front of them: see `breaker.asgi`."""
 
-from django.urls import URLPattern, URLResolver
+from django.urls import URLPattern, URLResolver, include, path
 
-urlpatterns: list[URLPattern | URLResolver] = []
+urlpatterns: list[URLPattern | URLResolver] = [
+    path("accounts/", include("dashboard.access.urls")),
+]
+
+handler400 = "dashboard.access.errors.bad_request"
+handler403 = "dashboard.access.errors.forbidden"
+handler404 = "dashboard.access.errors.not_found"
+handler429 = "dashboard.access.errors.too_many_requests"  # allauth's
+handler500 = "dashboard.access.errors.server_error"

@@ -1,5 +1,6 @@
 """Django settings. Everything that an operator can change comes from a BREAKER_* variable."""
 
+from breaker.settings.access import *
 from breaker.settings.api import *
 from breaker.settings.base import *
 from breaker.settings.console import *

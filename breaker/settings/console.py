@@ -1,7 +1,20 @@
 """Settings of the console."""
 
-CONSOLE_APPS = ["django_htmx"]
-CONSOLE_MIDDLEWARE = ["django_htmx.middleware.HtmxMiddleware"]
+CONSOLE_APPS = [
+    "dashboard",  # first, so that its templates replace allauth's
+    "django_htmx",
+    "allauth",
+    "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
+]
+CONSOLE_MIDDLEWARE = [
+    "csp.middleware.CSPMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "dashboard.access.errors.OutageMiddleware",
+]
 
 TEMPLATES = [
     {

@@ -1,5 +1,6 @@
 from breaker.store.models.actions import ActionRow
 from breaker.store.models.audit import AuditEntry, Installation
+from breaker.store.models.cache import CacheEntry
 from breaker.store.models.fleets import Fleet, PolicyVersion
 from breaker.store.models.jobs import JobRun
 from breaker.store.models.kills import Kill
@@ -11,6 +12,7 @@ from breaker.store.models.users import Role, Scope, User
 __all__ = [
     "ActionRow",
     "AuditEntry",
+    "CacheEntry",
     "Fleet",
     "Installation",
     "JobRun",

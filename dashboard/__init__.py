@@ -1,0 +1,1 @@
+"""The console: Django views, templates and htmx."""
