@@ -1,0 +1,92 @@
+"""What surrounds every page: navigation, the choice of fleet, and what is stopped."""
+
+from collections import Counter
+from functools import cached_property
+
+from django.http import Http404, HttpRequest
+
+from breaker.engine.actions import Call
+from breaker.store.models import ActionRow, Fleet, Kill, TripRow
+from dashboard import navigation
+from dashboard.scopes import scopes_of
+
+
+class Frame:
+    """Lazy, so that a page pays only for the parts that it shows."""
+
+    def __init__(self, request: HttpRequest) -> None:
+        self.request = request
+
+    @cached_property
+    def sections(self) -> list[navigation.Entry]:
+        return navigation.entries(self.request.path)
+
+    @cached_property
+    def fleets(self) -> list[Fleet]:
+        return list(Fleet.objects.real())
+
+    @cached_property
+    def fleet(self) -> Fleet | None:
+        """The one named in the address, or else the one last chosen, or else the first."""
+        by_name = {fleet.name: fleet for fleet in self.fleets}
+        for name in (_named(self.request), self.request.session.get("fleet")):
+            if name in by_name:
+                return by_name[name]
+        return next(iter(self.fleets), None)
+
+    @cached_property
+    def kills(self) -> list[Kill]:
+        return list(Kill.objects.engaged().real().select_related("fleet").order_by("-at"))
+
+    @cached_property
+    def kills_in_flight(self) -> list[tuple[Kill, int]]:
+        """Each engaged kill, with how many of the permits that it covers are still open."""
+        counts = _permits_by_subject() if self.kills else Counter()
+        return [(kill, counts[kill.fleet_id, kill.subject]) for kill in self.kills]
+
+    @cached_property
+    def waiting(self) -> int:
+        """How many trips nobody has acknowledged."""
+        return TripRow.objects.real().current().filter(acknowledged=False).count()
+
+    @cached_property
+    def title_prefix(self) -> str:
+        return (f"({self.waiting}) " if self.waiting else "") + ("Killed · " if self.kills else "")
+
+
+def frame_of(request: HttpRequest) -> Frame:
+    frame: Frame = vars(request).setdefault("_frame", Frame(request))
+    return frame
+
+
+def chosen_fleet(request: HttpRequest) -> Fleet | None:
+    """The fleet that a page is about, remembered for the next page. None only if there are no fleets."""
+    fleet = frame_of(request).fleet
+    if name := _named(request):
+        if fleet is None or fleet.name != name:
+            raise Http404("There is no such fleet.")
+        if request.session.get("fleet") != name and "HX-Request" not in request.headers:
+            request.session["fleet"] = name
+    return fleet
+
+
+def context(request: HttpRequest) -> dict[str, object]:
+    scopes = scopes_of(request)
+    return {"frame": frame_of(request) if scopes else None, "can": dict.fromkeys(scopes, True)}
+
+
+def _named(request: HttpRequest) -> str:
+    return request.GET.get("fleet", "").strip().lower()
+
+
+def _permits_by_subject() -> Counter[tuple[int | None, str]]:
+    """Open permits by fleet and subject; under None, those of all fleets."""
+    counts: Counter[tuple[int | None, str]] = Counter()
+    permits = ActionRow.objects.in_flight().filter(fleet__throwaway=False)
+    for fleet, agent, run, name, target, labels in permits.values_list(
+        "fleet_id", "agent", "run", "name", "target", "labels"
+    ):
+        subjects = [*Call(agent=agent, run=run, action=name, target=target).subjects().values()]
+        subjects += [f"labels.{line}" for line in labels.split("\n") if line]
+        counts.update((scope, subject) for subject in subjects for scope in (fleet, None))
+    return counts

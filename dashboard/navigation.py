@@ -1,0 +1,38 @@
+"""The console's sections."""
+
+from typing import NamedTuple
+
+from django.urls import NoReverseMatch, reverse
+
+# The route's name, which is also its icon's, and the label. A phone shows the first four as tabs.
+SECTIONS = (
+    ("now", "Now"),
+    ("trips", "Trips"),
+    ("agents", "Agents"),
+    ("runs", "Runs"),
+    ("handoffs", "Hand-offs"),
+    ("policy", "Policy"),
+    ("tuning", "Tuning"),
+    ("readiness", "Readiness"),
+    ("audit", "Audit"),
+    ("settings", "Settings"),
+)
+
+
+class Entry(NamedTuple):
+    name: str
+    label: str
+    url: str
+    is_current: bool
+
+
+def entries(path: str) -> list[Entry]:
+    """A page belongs to the section whose address its own starts with."""
+    found = []
+    for name, label in SECTIONS:
+        try:
+            url = reverse(f"console:{name}")
+        except NoReverseMatch:
+            continue
+        found.append(Entry(name, label, url, path == url if name == "now" else path.startswith(url)))
+    return found

@@ -1,0 +1,34 @@
+// Conveniences. Every control works without them.
+"use strict";
+
+function closeMenus(except) {
+  for (const menu of document.querySelectorAll("details.menu[open]")) {
+    if (menu === except) continue;
+    if (menu.contains(document.activeElement)) menu.querySelector("summary").focus();
+    menu.open = false;
+  }
+}
+
+async function copy(button) {
+  const code = button.parentElement.querySelector("code");
+  getSelection().selectAllChildren(code);
+  try {
+    await navigator.clipboard.writeText(code.textContent);
+    button.textContent = "Copied";
+  } catch {
+    button.textContent = "Selected"; // browsers keep the clipboard from pages served without TLS
+  }
+  setTimeout(() => (button.textContent = "Copy"), 2000);
+}
+
+function offerCopying() {
+  for (const button of document.querySelectorAll("[data-copy]")) button.hidden = false;
+}
+
+document.addEventListener("click", ({ target }) => {
+  closeMenus(target.closest("details.menu"));
+  if (target.matches("[data-copy]")) copy(target);
+});
+document.addEventListener("keydown", ({ key }) => key === "Escape" && closeMenus());
+document.addEventListener("htmx:afterRequest", offerCopying);
+offerCopying();

@@ -1,0 +1,128 @@
+"""Quantities, times, states and subjects, shown alike on every page."""
+
+from datetime import UTC, datetime
+from decimal import Decimal
+
+from django import template
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.http import urlencode
+
+from breaker.engine import clock
+from breaker.engine.names import FLEET
+from breaker.engine.quantities import Quantity, Unit
+from dashboard import icons
+
+register = template.Library()
+
+STATES = {
+    "open": ("Stopped", "bad"),
+    "half_open": ("Probing", "info"),
+    "closed": ("Resumed", "good"),
+    "superseded": ("Superseded", "quiet"),
+    "killed": ("Killed", "killed"),
+    "running": ("Running", "good"),
+    "idle": ("Idle", "quiet"),
+    "acknowledged": ("Acknowledged", "quiet"),
+    "passed": ("Probe passed", "good"),
+    "failed": ("Probe failed", "bad"),
+    "expired": ("Probe expired", "warn"),
+    "in_flight": ("In flight", "info"),
+    "ok": ("OK", "good"),
+    "empty": ("Empty", "quiet"),
+    "cancelled": ("Cancelled", "quiet"),
+    "error": ("Error", "bad"),
+    "rejected": ("Rejected", "bad"),
+    "lost": ("Lost", "warn"),
+    "anomaly": ("Anomaly", "warn"),
+}
+
+
+@register.simple_tag
+def icon(name: str) -> str:
+    return format_html(
+        '<svg class="icon" viewBox="0 0 16 16" aria-hidden="true"><path d="{}"/></svg>', icons.PATHS[name]
+    )
+
+
+@register.simple_tag
+def badge(state: str, tone: str = "") -> str:
+    """A word and a shape, never a colour alone. Takes one of `STATES`, or any word and its tone."""
+    word, tone = (state, tone) if tone else STATES[state]
+    return format_html('<span class="badge {}">{}{}</span>', tone, icon(tone), word)
+
+
+@register.filter
+def quantity(value: Quantity | None, unit: str = Unit.COUNT) -> str:
+    """Rounded for reading: to cents, or to two significant digits below ten cents."""
+    if value is None:
+        return ""
+    if unit in (Unit.MONEY, Unit.AMOUNT, Unit.COUNT) and isinstance(value, Decimal) and value:
+        value = round(value, min(9, max(2, 1 - value.adjusted())))
+    return Unit(unit).show(value)
+
+
+@register.filter
+def money(value: Quantity | None) -> str:
+    return quantity(value, Unit.MONEY)
+
+
+@register.filter
+def ago(value: datetime | clock.Instant | None) -> str:
+    """Such as "5 min ago" or "in 5 min"."""
+    if not value:
+        return "never"
+    at = _datetime(value)
+    seconds = (timezone.now() - at).total_seconds()
+    for size, unit in ((86_400, "d"), (3600, "h"), (60, "min")):
+        if abs(seconds) >= size:
+            length = f"{int(abs(seconds) // size)} {unit}"
+            return _time(at, f"{length} ago" if seconds > 0 else f"in {length}")
+    return _time(at, "just now" if seconds > -2 else "in under a minute")
+
+
+@register.filter
+def moment(value: datetime | clock.Instant | None) -> str:
+    if not value:
+        return ""
+    at = _datetime(value)
+    year = "" if at.year == timezone.now().year else f" {at.year}"
+    return _time(at, f"{at.day} {at:%b}{year}, {at:%H:%M:%S} UTC")
+
+
+@register.filter
+def time_of_day(value: datetime | clock.Instant) -> str:
+    at = _datetime(value)
+    return _time(at, f"{at:%H:%M:%S}")
+
+
+@register.filter
+def subject_name(subject: str) -> str:
+    """Gives "billing" for "agent:billing"."""
+    return "the whole fleet" if subject == FLEET else subject.partition(":")[2]
+
+
+@register.filter
+def subject_kind(subject: str) -> str:
+    return subject.partition(":")[0].removeprefix("labels.")
+
+
+@register.simple_tag
+def subject_url(fleet: object, subject: str) -> str:
+    """The name goes in the query: it may hold slashes, or be "..", which no path could carry."""
+    kind, _, name = subject.partition(":")
+    if kind in ("agent", "run"):
+        return f"{reverse(f'console:{kind}')}?{urlencode({'fleet': str(fleet), 'name': name})}"
+    return f"{reverse('console:subject')}?{urlencode({'fleet': str(fleet), 'name': subject})}"
+
+
+def _datetime(value: datetime | clock.Instant) -> datetime:
+    return value.astimezone(UTC) if isinstance(value, datetime) else clock.to_datetime(value)
+
+
+def _time(at: datetime, text: str) -> str:
+    exact = at.isoformat(timespec="seconds")
+    return format_html(
+        '<time datetime="{}" title="{} UTC">{}</time>', exact, exact[:19].replace("T", " "), text
+    )

@@ -1,0 +1,1 @@
+"""Function views, a module for each page."""
