@@ -10,6 +10,7 @@ from types import FrameType
 from breaker.engine.errors import BreakerError, Unavailable
 from breaker.gate import views
 from breaker.gate.http import JSON, Application, Message, Receive, Request, Response, Scope, Send, encode
+from breaker.gate.otlp.views import traces
 from breaker.gate.views import Services
 
 logger = logging.getLogger(__name__)
@@ -20,6 +21,7 @@ ROUTES: dict[str, tuple[tuple[str, ...], View]] = {
     "/api/v1/permits": (("POST",), views.permits),
     "/api/v1/reports": (("POST",), views.reports),
     "/api/v1/status": (("GET",), views.status),
+    "/v1/traces": (("POST",), traces),
     "/healthz": (("GET", "HEAD"), views.health),
 }
 

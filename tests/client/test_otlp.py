@@ -1,0 +1,162 @@
+import gzip
+import json
+import time
+from decimal import Decimal
+
+import pytest
+
+from tests.client.helpers import history
+from tests.client.scripted import COST, PRICES, USAGE
+
+BUDGET = "name: budget, signal: spend, per: fleet, limit: 5"
+JSON = {"Content-Type": "application/json"}
+PROTOBUF = {"Content-Type": "application/x-protobuf"}
+CHAT = {
+    "gen_ai.operation.name": "chat",
+    "gen_ai.request.model": "scripted",
+    "gen_ai.usage.input_tokens": USAGE["input"],
+    "gen_ai.usage.cache_read.input_tokens": USAGE["cached"],
+    "gen_ai.usage.output_tokens": USAGE["output"],
+}
+
+
+@pytest.fixture
+def fleet(server):
+    return server.fleet(BUDGET, "name: same-retry, signal: retry_streak, limit: 2", prices=PRICES)
+
+
+@pytest.fixture(params=["none", "gzip", "deflate"])
+def tracing(request, fleet):
+    from opentelemetry.exporter.otlp.proto.http import Compression
+    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+    from opentelemetry.sdk.resources import Resource
+    from opentelemetry.sdk.trace import TracerProvider
+    from opentelemetry.sdk.trace.export import BatchSpanProcessor
+
+    headers, url = {"Authorization": f"Bearer {fleet.token}"}, f"{fleet.server.url}/v1/traces"
+    exporter = OTLPSpanExporter(url, headers=headers, compression=Compression(request.param), timeout=60)
+    provider = TracerProvider(resource=Resource({"service.name": "Shop"}))
+    provider.add_span_processor(BatchSpanProcessor(exporter))
+    yield provider
+    provider.shutdown()
+
+
+def span(number, attributes):
+    def value(item):
+        return {"intValue": str(item)} if isinstance(item, int) else {"stringValue": item}
+
+    return {
+        "traceId": "5B8EFFF798038103D269B633813FC60C",
+        "spanId": f"{number:016X}",
+        "endTimeUnixNano": str(time.time_ns()),
+        "someNewField": 1,
+        "attributes": [{"key": key, "value": value(item)} for key, item in attributes.items()],
+    }
+
+
+def export(*spans):
+    resource = {"attributes": [{"key": "service.name", "value": {"stringValue": "shop"}}]}
+    return json.dumps({"resourceSpans": [{"resource": resource, "scopeSpans": [{"spans": spans}]}]}).encode()
+
+
+def send(fleet, body, headers=JSON, token=None):
+    return fleet.server.request("POST", "/v1/traces", body, token=token or fleet.token, headers=headers)
+
+
+def test_the_real_exporters_spans_are_charged_once_and_trip(fleet, tracing):
+    tracer = tracing.get_tracer(__name__)
+    with tracer.start_as_current_span(
+        "agent", attributes=CHAT | {"gen_ai.operation.name": "invoke_agent"}
+    ) as root:
+        tracer.start_span("GET /health", attributes={"http.request.method": "GET"}).end()
+        tracer.start_span("chat", attributes=CHAT).end()
+        for spacing in range(4):
+            call = {
+                "gen_ai.tool.name": "Book",
+                "gen_ai.tool.call.arguments": '{"seat":' + " " * spacing + "1}",
+            }
+            with (
+                pytest.raises(OSError, match="full"),
+                tracer.start_as_current_span(
+                    "tool", attributes=call | {"gen_ai.operation.name": "execute_tool"}
+                ),
+            ):
+                raise OSError("full")
+    assert tracing.force_flush(60_000)
+
+    run = f"{root.get_span_context().trace_id:032x}"
+    expected = [("shop", run, "chat", "ok")] + [("shop", run, "book", "error")] * 4
+    assert history(fleet, None, "agent", "run", "action", "outcome") == expected
+    assert fleet.used("budget", "fleet") == COST
+    assert fleet.ask("shop").rule == "same-retry"
+
+
+def test_json_is_understood_and_a_span_sent_twice_counts_once(fleet):
+    body = export(span(10, CHAT | {"gen_ai.agent.name": "Billing", "gen_ai.conversation.id": "talk-1"}))
+    for resent in (body, body.replace(b"5B8EFFF7", b"5b8efff7")):
+        assert send(fleet, resent).expect(200).json == {}
+
+    assert history(fleet, None, "agent", "run", "kind", "target") == [
+        ("billing", "talk-1", "model", "scripted")
+    ]
+    assert fleet.used("budget", "fleet") == COST
+
+
+def test_older_attribute_names_are_priced_alike(fleet):
+    usage = {"prompt_tokens": 400, "cache_read_input_tokens": 600, "completion_tokens": 100}
+    older = {"gen_ai.request.model": "scripted"} | {
+        f"gen_ai.usage.{key}": count for key, count in usage.items()
+    }
+    send(fleet, export(span(1, older))).expect(200)
+
+    assert fleet.used("budget", "fleet") == COST
+
+
+def test_a_bad_span_spoils_no_other_even_in_a_long_export(fleet):
+    tiny = {**CHAT, "gen_ai.usage.output_tokens": 0, "gen_ai.usage.input_tokens": 600}
+    spans = [span(number, tiny) for number in range(1, 1101)]
+    reply = send(fleet, export(*spans, span(0xBAD, CHAT | {"gen_ai.usage.output_tokens": -1}))).expect(200)
+
+    assert reply.partialSuccess["rejectedSpans"] == "1"
+    assert "bad" in reply.partialSuccess["errorMessage"]
+    assert fleet.used("budget", "fleet") == 1100 * Decimal("0.0006")
+
+
+def test_a_pinned_token_names_the_agent_until_it_is_revoked(server, fleet):
+    pinned = server.admin.post("tokens", {"fleet": fleet.name, "agent": "billing"}).expect(201)
+    send(fleet, export(span(1, CHAT)), token=pinned.token).expect(200)
+    server.admin.request("DELETE", f"tokens/{pinned.id}").expect(204)
+
+    send(fleet, export(), token=pinned.token).expect(401)
+    assert history(fleet, None, "agent") == [("billing",)]
+
+
+GZIP = JSON | {"Content-Encoding": "gzip"}
+BAD_EXPORTS = {
+    "not json": (b"{", JSON, 400),
+    "wrong shape": (b'{"resourceSpans": 1}', JSON, 400),
+    "deep": (b'{"x":' + b"[" * 100_000, JSON, 400),
+    "not gzip": (b"{}", GZIP, 400),
+    "cut gzip": (gzip.compress(b"{}")[:-4], GZIP, 400),
+    "large when unpacked": (gzip.compress(b" " * 5_000_000), GZIP, 413),
+    "too many spans": (export(*[{}] * 10_001), JSON, 413),
+    "other type": (b"{}", {"Content-Type": "text/plain"}, 415),
+}
+
+
+@pytest.mark.parametrize("case", BAD_EXPORTS)
+def test_a_bad_export_is_refused_with_a_status_that_is_not_retried(fleet, case):
+    body, headers, status = BAD_EXPORTS[case]
+
+    assert send(fleet, body, headers).expect(status).message
+
+
+def test_a_protobuf_request_is_refused_in_protobuf(fleet):
+    import httpx
+    from google.rpc.status_pb2 import Status
+
+    headers = PROTOBUF | {"Authorization": f"Bearer {fleet.token}"}
+    reply = httpx.post(f"{fleet.server.url}/v1/traces", content=b"\xff\xff", headers=headers, timeout=60)
+
+    assert (reply.status_code, reply.headers["Content-Type"]) == (400, PROTOBUF["Content-Type"])
+    assert "not an OTLP trace export" in Status.FromString(reply.content).message
