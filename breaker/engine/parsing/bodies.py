@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from decimal import Decimal
-from itertools import accumulate, islice
+from itertools import accumulate
 
 import msgspec
 
@@ -15,7 +15,7 @@ MAX_REPORTS = 1000
 
 _LONGEST_INTEGER = 100  # digits; reading one takes quadratic time, and reading a decimal does not
 _STEPS = bytes.maketrans(b"[{]},", b"\x01\x01\xff\xff\x00")  # as signed bytes: in, out and along
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[{]},"'))
+_NOT_STRUCTURE = bytes(byte for byte in range(256) if byte not in b'[{]},"')
 
 _decode = msgspec.json.Decoder(float_hook=Decimal).decode
 
@@ -23,8 +23,8 @@ _decode = msgspec.json.Decoder(float_hook=Decimal).decode
 def decode_json(body: bytes) -> object:
     """One JSON value. Lone surrogates, NaN and stray bytes pass, for the field that holds them to judge."""
     body = _as_utf8(body)
-    if body.count(b"{") + body.count(b"[") > MAX_DEPTH:
-        _check_depth(_outline(body), MAX_DEPTH)
+    if body.count(b"{") + body.count(b"[") > MAX_DEPTH and MAX_DEPTH + 1 in _depths(body):
+        raise _too_deep()
     return _decoded(body)
 
 
@@ -34,11 +34,7 @@ def decode_batch(body: bytes) -> object:
     if not body.lstrip().startswith(b"["):
         return decode_json(body)
     if len(body) > 2 * MAX_DEPTH:
-        outline = _outline(body)
-        # An item brings the depth back to 1 twice at most: with its last bracket, and with its comma.
-        if any(islice(filter((1).__eq__, _depths(outline)), 2 * MAX_REPORTS, None)):
-            raise _too_many()
-        _check_depth(outline, MAX_DEPTH + 1)
+        _check_list(body)
     items = _decoded(body)
     if isinstance(items, list) and len(items) > MAX_REPORTS:
         raise _too_many()
@@ -56,21 +52,26 @@ def _as_utf8(body: bytes) -> bytes:
     return body.decode(encoding, "replace").encode()
 
 
-def _outline(body: bytes) -> bytes:
-    """The brackets and commas that stand outside strings, each as the step that it takes in depth."""
+def _depths(body: bytes) -> Iterator[int]:
+    """The depth after each bracket and comma that stands outside strings, found without parsing."""
     if b"\\" in body:
         body = body.replace(b"\\\\", b"").replace(b'\\"', b"")
     marks = body.translate(_STEPS, _NOT_STRUCTURE).replace(b'""', b"")
-    return b"".join(marks.split(b'"')[::2])
+    return accumulate(memoryview(b"".join(marks.split(b'"')[::2])).cast("b"))
 
 
-def _depths(outline: bytes) -> Iterator[int]:
-    return accumulate(memoryview(outline).cast("b"))
+def _check_list(body: bytes) -> None:
+    """An item brings the depth back to 1 twice at most: with its last bracket, and with its comma."""
+    telling = {1, MAX_DEPTH + 2}
+    for count, depth in enumerate(filter(telling.__contains__, _depths(body))):
+        if depth > 1:
+            raise _too_deep()
+        if count >= 2 * MAX_REPORTS:
+            raise _too_many()
 
 
-def _check_depth(outline: bytes, deepest: int) -> None:
-    if deepest + 1 in _depths(outline):
-        raise Invalid(f"The JSON is nested more than {MAX_DEPTH} levels deep.")
+def _too_deep() -> Invalid:
+    return Invalid(f"The JSON is nested more than {MAX_DEPTH} levels deep.")
 
 
 def _too_many() -> TooLarge:

@@ -35,7 +35,7 @@ def _work(action: Action) -> dict[str, Any]:
         "attempt": action.attempt if action.attempt > 1 else None,
         "context": None if action.context is None else quantities.text(action.context),
         "cost": quantities.text(action.cost),
-        "tokens": quantities.text(min(action.tokens, quantities.LARGEST)),
+        "tokens": str(min(action.tokens, int(quantities.LARGEST))),
         "amounts": {name: quantities.text(value) for name, value in action.amounts.items()} or None,
         "outcome": action.outcome,
         "args": _content(action.args),

@@ -1,13 +1,12 @@
-"""Providers' list prices, from the table that genai-prices ships. Nothing here uses the network.
+"""What a model call costs at its provider's list prices.
 
-Only the table is used. The library's own look-ups remember every name that they are ever given, and its
-arithmetic takes longer than the rest of a decision.
+genai-prices supplies the rates. Its own arithmetic would take longer than the rest of a decision.
 """
 
-import re
+from collections.abc import Callable
 from datetime import UTC, datetime
 from decimal import Decimal
-from functools import cache, lru_cache
+from functools import cache
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -16,11 +15,7 @@ from breaker.engine.prices import MILLION
 from breaker.engine.quantities import ZERO, exact
 
 if TYPE_CHECKING:
-    from genai_prices.types import ModelInfo, ModelPrice, Provider
-
-REMEMBERED_MODELS = 2048
-
-_PREFIX = re.compile(r"([\w.-]+)[/:](.+)")
+    from genai_prices.types import ModelInfo, ModelPrice
 
 
 class Tokens(Struct, kw_only=True, gc=False):
@@ -36,12 +31,12 @@ class Tokens(Struct, kw_only=True, gc=False):
 
 def warm_prices() -> None:
     """Load the table, which takes most of a second, so that no request has to."""
-    _providers()
+    _finder()
 
 
 def list_price(model: str, tokens: Tokens) -> Decimal | None:
     """None if the table does not know the model, or has no price for its tokens."""
-    listing = _listing(model.lower())
+    listing = _finder()(model)
     if listing is None:
         return None
     prices = listing.get_prices(datetime.now(UTC))
@@ -74,22 +69,7 @@ def _rate(prices: "ModelPrice", name: str, tokens: Tokens, default: Decimal = ZE
 
 
 @cache
-def _providers() -> "list[Provider]":
-    from genai_prices.data import providers
+def _finder() -> "Callable[[str], ModelInfo | None]":
+    from breaker.engine.parsing.catalogue import find_model
 
-    return providers
-
-
-@lru_cache(REMEMBERED_MODELS)
-def _listing(name: str) -> "ModelInfo | None":
-    from genai_prices.data_snapshot import find_provider_by_id
-
-    providers = _providers()
-    if prefixed := _PREFIX.fullmatch(name):
-        provider = find_provider_by_id(providers, prefixed[1])
-        if provider and (listing := provider.find_model(prefixed[2], all_providers=providers)):
-            return listing
-    for provider in providers:
-        if provider.model_match and provider.model_match.is_match(name):
-            return provider.find_model(name, all_providers=providers)
-    return None
+    return find_model

@@ -24,7 +24,7 @@ class Mistakes(list[Mistake]):
 
 
 def keyword(text: str) -> str:
-    """Spells "Min-Actions" as "min_actions". What follows a dot is someone's own name, and keeps its dashes."""
+    """Spells "Min-Actions" as "min_actions". A name after a dot keeps its dashes."""
     head, dot, name = text.lower().partition(".")
     return f"{head.strip().replace('-', '_').replace(' ', '_')}{dot}{name.strip()}"
 

@@ -59,27 +59,36 @@ def read_rule(node: Node, zone: tzinfo, mistakes: nodes.Mistakes) -> Rule | None
                 values["limit"] = nodes.read(
                     given["limit"][1], "limit", partial(read_measure, unit=signal.unit)
                 )
-        with mistakes.noted(where):
-            _check_fit(signal, values, {word: key.line for word, (key, _) in given.items()})
+        lines = {word: key.line for word, (key, _) in given.items()}
+        for check in (_check_options, _check_window, _check_anomaly):
+            with mistakes.noted(where):
+                check(signal, values, lines)
     return Rule(line=node.line, **values) if len(mistakes) == count_before else None
 
 
-def _check_fit(signal: type[Signal], values: dict[str, Any], lines: dict[str, int]) -> None:
-    """Refuse what the rule's signal would silently ignore."""
-    name = quoted(values["signal"])
+def _check_options(signal: type[Signal], values: dict[str, Any], lines: dict[str, int]) -> None:
     for word, line in lines.items():
-        takers = [other for other, kind in SIGNALS.items() if word in kind.options]
+        takers = [name for name, other in SIGNALS.items() if word in other.options]
         if takers and word not in signal.options:
-            raise Mistake(line, f'the signal {name} takes no "{word}". That is for {listed(takers, "and")}.')
-    window = values.get("window", None if "window" in lines else FOREVER)
-    if window and window.kind not in signal.windows:
-        fitting = listed(text for kind, text in _WINDOW_NAMES.items() if kind in signal.windows)
+            raise Mistake(line, f'"{word}" is only for {listed(takers, "and")}.')
+
+
+def _check_window(signal: type[Signal], values: dict[str, Any], lines: dict[str, int]) -> None:
+    if "window" in lines and "window" not in values:
+        return  # it could not be read
+    name, kind = quoted(values["signal"]), values.get("window", FOREVER).kind
+    if kind not in signal.windows:
+        fitting = listed(text for other, text in _WINDOW_NAMES.items() if other in signal.windows)
         fault = "cannot have this window" if "window" in lines else "needs a window"
-        raise Mistake(lines.get("window", lines["signal"]), f"the signal {name} {fault}. Give it {fitting}.")
-    sees_anomalies = (
-        signal.on_anomaly is not Signal.on_anomaly or signal.on_run_tripped is not Signal.on_run_tripped
-    )
-    if "match" in values and "anomaly" in values["match"].patterns and not sees_anomalies:
+        line = lines.get("window", lines["signal"])
+        raise Mistake(line, f"the signal {name} {fault}. Give it {fitting}.")
+
+
+def _check_anomaly(signal: type[Signal], values: dict[str, Any], lines: dict[str, int]) -> None:
+    hooks = ("on_anomaly", "on_run_tripped")
+    deaf = all(getattr(signal, hook) is getattr(Signal, hook) for hook in hooks)
+    if deaf and "match" in values and "anomaly" in values["match"].patterns:
+        name = quoted(values["signal"])
         raise Mistake(lines["match"], f'the signal {name} counts no anomalies, so "anomaly" can never match.')
 
 

@@ -58,7 +58,7 @@ def read_measure(text: str, key: str, unit: Unit) -> Decimal:
     if number is None:
         raise Invalid(f"{key} must be {_EXAMPLES[unit]}, not {quoted(text)}.")
     value = parse_quantity(number, key)
-    if unit is Unit.COUNT and value % 1:
+    if unit is Unit.COUNT and (value % 1 or digits.endswith(".000")):  # a thousand, in much of the world
         raise Invalid(f"{key} must be {_EXAMPLES[unit]}, not {quoted(text)}.")
     if unit is Unit.SHARE:
         return _share(value, text, key, percent=digits != plain)
@@ -76,9 +76,11 @@ def read_seconds(text: str) -> Decimal | None:
 
 def read_hours(text: str, key: str) -> tuple[int, int]:
     """The start and end of "22:00-06:00" or "9am-5pm", in minutes after midnight."""
-    ends = [_minute(part) for part in _RANGE.split(_tidy(text).lower())]
-    match ends:
-        case [int(start), int(end)] if start != end:
+    parts = _RANGE.split(_tidy(text).lower())
+    match [_minute(part) for part in parts]:
+        case [int(), int()] if parts[0].endswith("m") != parts[1].endswith("m"):
+            raise Invalid(f"{key} {quoted(text)} needs am or pm on both ends, or on neither.")
+        case [int(start), int(end)] if start % MINUTES_A_DAY != end and start != end:
             return start % MINUTES_A_DAY, end or MINUTES_A_DAY
         case [int(), int()]:
             raise Invalid(f"{key} {quoted(text)} ends when it starts. For the whole day, leave {key} out.")

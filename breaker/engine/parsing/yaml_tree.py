@@ -12,7 +12,7 @@ from typing import TypeAlias
 
 import yaml
 
-from breaker.engine.parsing.wording import echo, quoted
+from breaker.engine.parsing.wording import quoted
 
 MAX_POLICY_BYTES = 256 * 1024
 MAX_LEVELS = 16
@@ -22,6 +22,7 @@ _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 _PASTED = str.maketrans({"\xa0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None})
 _CURLY_QUOTES = re.compile("[\u201c\u201d\u201e\u2018\u2019](.*)[\u201c\u201d\u2018\u2019]")
+_TOO_DEEP = f"this is nested more than {MAX_LEVELS} levels deep."
 _NULLS = ("~", "null", "Null", "NULL")
 
 
@@ -58,12 +59,11 @@ Node: TypeAlias = Text | Items | Pairs
 
 def decode_policy(data: str | bytes) -> str:
     """A file's text, however an editor saved it: UTF-8, UTF-16 or Windows-1252, with any line ends."""
-    if isinstance(data, bytes):
-        try:
-            data = data.decode(json.detect_encoding(data))
-        except UnicodeDecodeError:
-            data = data.decode("cp1252", "replace")
-    return data.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    try:
+        text = data if isinstance(data, str) else data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        text = error.object.decode("cp1252", "replace")
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_tree(data: str | bytes) -> Node | None:
@@ -101,7 +101,7 @@ class _Builder:
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
                 raise Mistake(
-                    line, f'put the pattern in quotes: "*{echo(event.anchor)}". Without them it is an alias.'
+                    line, f"no anchor is named {quoted(event.anchor)}. To give a pattern, put it in quotes."
                 )
             node, size = self.anchors[event.anchor]
             self.count(size, line)
@@ -123,7 +123,7 @@ class _Builder:
 
     def children(self, level: int, line: int) -> list[Node]:
         if level > MAX_LEVELS:
-            raise Mistake(line, f"this is nested more than {MAX_LEVELS} levels deep.")
+            raise Mistake(line, _TOO_DEEP)
         children = []
         while isinstance(event := next(self.events), yaml.NodeEvent):
             children.append(self.node(event, level + 1))
@@ -132,9 +132,7 @@ class _Builder:
     def count(self, values: int, line: int) -> None:
         self.values += values
         if self.values > MAX_VALUES:
-            raise Mistake(
-                line, f"the policy holds more than {MAX_VALUES:,} values, with its aliases written out."
-            )
+            raise Mistake(line, f"the policy holds more than {MAX_VALUES:,} values, counting aliases.")
 
 
 def _text(event: yaml.ScalarEvent, line: int) -> Text:
@@ -201,13 +199,14 @@ def _syntax_mistake(error: yaml.MarkedYAMLError, lines: list[str]) -> Mistake:
 
 
 _CAUSES = (
+    ("nesting depth", _TOO_DEEP),
     ("flow mapping", 'the "{" on this line needs a "}", and commas between its entries.'),
     ("flow sequence", 'the "[" on this line needs a "]", and commas between its entries.'),
     ("quoted scalar", "a quote on this line is never closed."),
     ("simple key", 'expected "key: value", with a space after the colon.'),
     (
         "mapping values",
-        'unexpected ":". Check the indentation here and the colon on the line above, or add quotes.',
+        'unexpected ":". Check the indentation and the line above, or add quotes.',
     ),
     ("block mapping", "this line is not indented like the others, or has text left over."),
     ("block collection", "this line is not indented like the others, or has text left over."),
