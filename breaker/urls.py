@@ -3,7 +3,9 @@
 from django.urls import URLPattern, URLResolver, include, path
 
 urlpatterns: list[URLPattern | URLResolver] = [
+    path("api/", include("breaker.api.urls")),
     path("accounts/", include("dashboard.access.urls")),
+    path("", include("dashboard.urls")),
 ]
 
 handler400 = "dashboard.access.errors.bad_request"

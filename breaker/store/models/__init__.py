@@ -1,4 +1,5 @@
 from breaker.store.models.actions import ActionRow
+from breaker.store.models.answers import StoredAnswer
 from breaker.store.models.audit import AuditEntry, Installation
 from breaker.store.models.cache import CacheEntry
 from breaker.store.models.fleets import Fleet, PolicyVersion
@@ -21,6 +22,7 @@ __all__ = [
     "PolicyVersion",
     "Role",
     "Scope",
+    "StoredAnswer",
     "SubjectRow",
     "Token",
     "TripRow",

@@ -1,0 +1,1 @@
+"""The operator API: what people and their monitors read and decide."""

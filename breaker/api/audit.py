@@ -1,0 +1,58 @@
+"""The audit log."""
+
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from breaker.api import fields
+from breaker.api.base import Endpoint, operation
+from breaker.api.paging import PageQuery, Pager, page_of
+from breaker.engine import clock
+from breaker.store import audit
+from breaker.store.models import AuditEntry, Scope
+
+
+class AuditEntrySerializer(fields.Output):
+    number = serializers.IntegerField(help_text="Its place in the chain, from 1.")
+    kind = serializers.CharField()
+    at = fields.Time()
+    actor = serializers.CharField(help_text="A person's name, or `system`.")
+    via = fields.TextOrNull(help_text="`session`, `token:ID` or `command line`.")
+    reason = serializers.CharField()
+    fleet = fields.TextOrNull(help_text="Null if it concerns all fleets, or none.")
+    subject = fields.TextOrNull()
+    trip = fields.TextOrNull()
+    mac = serializers.CharField(help_text="The chain's head as of this entry.")
+
+    def get_fields(self) -> dict[str, serializers.Field]:  # type: ignore[type-arg]
+        details = serializers.DictField(help_text="What else the kind records, such as what was in flight.")
+        return {**super().get_fields(), "data": details}  # DRF owns the attribute
+
+
+class AuditQuery(PageQuery):
+    fleet = fields.FleetName(required=False)
+    kind = fields.Choices(choices=audit.KINDS, required=False)
+    subject = fields.Subject(required=False)
+    actor = fields.Name(required=False)
+    trip = fields.Name(required=False)
+    since = fields.Time(required=False, help_text="Included.")
+    until = fields.Time(required=False, help_text="Excluded.")
+
+
+class Audit(Endpoint):
+    @operation("list_audit", Scope.READ, {200: page_of(AuditEntrySerializer)}, query=AuditQuery)
+    def get(self, request: Request) -> Response:
+        """List the audit log"""
+        query = self.query
+        rows = AuditEntry.objects.filter(**{key: query[key] for key in query.keys() & {"subject", "trip"}})
+        if "fleet" in query:
+            rows = rows.filter(fleet=query["fleet"].name)
+        if "actor" in query:
+            rows = rows.filter(actor__in={query["actor"], query["actor"].lower()})
+        if query.get("kind"):
+            rows = rows.filter(kind__in=query["kind"])
+        if "since" in query:
+            rows = rows.filter(at__gte=clock.to_datetime(query["since"]))
+        if "until" in query:
+            rows = rows.filter(at__lt=clock.to_datetime(query["until"]))
+        return Pager(self, "-number").page(rows, AuditEntrySerializer, weigh=lambda entry: len(entry.text))

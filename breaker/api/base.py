@@ -1,0 +1,108 @@
+"""What every route shares. `operation` states a method's contract once, for the checks and the schema."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, NoReturn, TypeVar
+
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.renderers import JSONRenderer
+from rest_framework.request import Request
+from rest_framework.views import APIView
+
+from breaker.api.access import Caller
+from breaker.api.errors import NotAllowed
+from breaker.api.fields import Choices, Input, Query
+from breaker.engine.errors import Invalid, Unauthorized
+from breaker.engine.parsing import decode_json
+from breaker.engine.parsing.wording import echo, listed, quoted
+from breaker.store.models import Scope
+
+Handler = TypeVar("Handler", bound=Callable[..., Any])
+
+_BLANK = b" \t\r\n\x00\xef\xbb\xbf\xff\xfe"  # white space and byte-order marks, in any encoding
+
+
+class Operation(NamedTuple):
+    scope: Scope | None
+    query: type[Query]
+    body: type[Input] | None
+
+
+def operation(
+    name: str,
+    scope: Scope | None,
+    answers: Mapping[int, Any],
+    *,
+    query: type[Query] = Query,
+    body: type[Input] | None = None,
+    headers: Sequence[OpenApiParameter] = (),
+) -> Callable[[Handler], Handler]:
+    """Declare a handler: its id in the schema, the scope that it needs, and what it takes and answers.
+
+    The errors that any route may give are added to `answers`. The docstring's first line is the summary.
+    """
+
+    def declare(handler: Handler) -> Handler:
+        handler.operation = Operation(scope, query, body)  # type: ignore[attr-defined]
+        describe = extend_schema(name, [query, *headers], request=body, responses=dict(answers))
+        return describe(handler)
+
+    return declare
+
+
+class Endpoint(APIView):
+    """By the time that a handler runs, the caller has its scope, and `query` and `body` are valid."""
+
+    caller: Caller
+    query: dict[str, Any]
+    body: dict[str, Any]
+
+    http_method_names = ["get", "head", "post", "put", "patch", "delete"]
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        method = str(request.method).lower()
+        if method not in self.http_method_names or not hasattr(self, method):
+            self.http_method_not_allowed(request)
+        declared: Operation = getattr(self, method).operation
+        if not isinstance(request.auth, Caller):
+            raise Unauthorized('Log in, or send a personal token as "Authorization: Bearer TOKEN".')
+        self.caller = request.auth
+        if declared.scope:
+            self.caller.require(declared.scope)
+        self.query = _validated(declared.query, _parameters(request, declared.query))
+        self.body = _validated(declared.body, _json_object(request.body)) if declared.body else {}
+
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        """JSON, whatever Accept says."""
+        return JSONRenderer(), JSONRenderer.media_type
+
+    def http_method_not_allowed(self, request: Request, *args: Any, **kwargs: Any) -> NoReturn:  # type: ignore[override]
+        methods = listed(method for method in self.allowed_methods if method != "HEAD")
+        raise NotAllowed(f"This route takes {methods}, not {echo(request.method)}.")
+
+    @property
+    def default_response_headers(self) -> dict[str, str]:
+        return {"Allow": ", ".join(self.allowed_methods), "Cache-Control": "no-store"}
+
+
+def _validated(form: type[Input], data: dict[str, Any]) -> dict[str, Any]:
+    return dict(form().run_validation(data))
+
+
+def _parameters(request: Request, form: type[Query]) -> dict[str, Any]:
+    given: dict[str, Any] = {}
+    for name, values in request.query_params.lists():
+        if isinstance(form._declared_fields.get(name), Choices):
+            given[name] = ",".join(values)
+        elif len(set(values)) > 1:
+            raise Invalid(f"{quoted(name)} is given twice.", field=echo(name))
+        else:
+            given[name] = values[0]
+    return given
+
+
+def _json_object(body: bytes) -> dict[str, Any]:
+    """Read as JSON whatever Content-Type says. An empty body is an empty object."""
+    value = decode_json(body) if body.strip(_BLANK) else None
+    if not isinstance(value, dict | None):
+        raise Invalid("The body must be a JSON object.")
+    return value or {}

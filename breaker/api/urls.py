@@ -1,0 +1,34 @@
+"""The routes under /api/. Each also answers with a trailing slash."""
+
+from django.urls import path, re_path
+
+from breaker.api import actions, audit, decisions, errors, fleets, kills, meters, tokens, trips
+
+ROUTES = {
+    "v1/trips": trips.Trips,
+    "v1/trips/acknowledge": decisions.AcknowledgeTrips,
+    "v1/trips/probe": decisions.ProbeTrips,
+    "v1/trips/reauthorize": decisions.ReauthorizeTrips,
+    "v1/trips/<trip_id>": trips.Trip,
+    "v1/trips/<trip_id>/acknowledge": decisions.AcknowledgeTrip,
+    "v1/trips/<trip_id>/probe": decisions.ProbeTrip,
+    "v1/trips/<trip_id>/reauthorize": decisions.ReauthorizeTrip,
+    "v1/kills": kills.Kills,
+    "v1/kills/<kill_id>": kills.Kill,
+    "v1/kills/<kill_id>/release": kills.Release,
+    "v1/meters": meters.Meters,
+    "v1/actions": actions.Actions,
+    "v1/audit": audit.Audit,
+    "v1/fleets": fleets.Fleets,
+    "v1/fleets/<name>": fleets.Fleet,
+    "v1/fleets/<name>/versions": fleets.PolicyVersions,
+    "v1/fleets/<name>/versions/<int:version>": fleets.PolicyVersion,
+    "v1/tokens": tokens.Tokens,
+    "v1/tokens/<int:token_id>": tokens.Token,
+    "v1/me": tokens.Me,
+}
+
+urlpatterns = [
+    *(path(route + slash, view.as_view()) for route, view in ROUTES.items() for slash in ("", "/")),
+    re_path("", errors.no_such_route),
+]
