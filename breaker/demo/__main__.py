@@ -1,0 +1,56 @@
+"""Usage: python -m breaker.demo URL, with the server's BREAKER_HOME. It ends when its parent does."""
+
+import os
+import sys
+import threading
+import time
+from contextlib import suppress
+from importlib.resources import files
+
+import django
+
+from breaker.demo.cast import FLEETS
+from breaker.demo.history import past_day
+from breaker.demo.worker import Link, Worker
+from breaker.engine.commands import SYSTEM
+
+BATCH = 200
+
+
+def main(url: str) -> None:
+    parent = os.getppid()
+    threading.Thread(target=_perform, args=[url], daemon=True).start()
+    while os.getppid() == parent:
+        time.sleep(0.5)
+
+
+def _perform(url: str) -> None:
+    for name, token in _create_fleets().items():
+        link = Link(url, token)
+        history = past_day(FLEETS[name], time.time())
+        for start in range(0, len(history), BATCH):
+            link.send("reports", history[start : start + BATCH])
+        for part in FLEETS[name]:
+            for _ in range(part.workers):
+                threading.Thread(target=Worker(part, link).work, name=part.agent, daemon=True).start()
+
+
+def _create_fleets() -> dict[str, str]:
+    """Each fleet's agent token."""
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "breaker.settings")
+    django.setup()
+    from breaker.store import fleets, tokens
+
+    secrets = {}
+    for name in FLEETS:
+        policy = files("breaker.demo").joinpath(f"{name}.yaml").read_text(encoding="utf-8")
+        fleet = fleets.save(name, policy, SYSTEM, "The demo's policy").fleet
+        _, secrets[name] = tokens.create_for_agents(fleet, SYSTEM, name="simulated agents")
+    return secrets
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    with suppress(KeyboardInterrupt):
+        main(sys.argv[1])
