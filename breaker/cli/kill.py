@@ -5,6 +5,7 @@ can release a kill, in the console or through the operator API. Prints the kill'
 """
 
 import argparse
+import os
 
 from breaker.cli import actor, database, say
 
@@ -20,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "breaker.settings.store_only"
     with database.opened():
         from breaker.store import kills
         from breaker.store.models import Fleet
