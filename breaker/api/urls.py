@@ -2,7 +2,7 @@
 
 from django.urls import path, re_path
 
-from breaker.api import actions, audit, decisions, errors, fleets, kills, meters, tokens, trips
+from breaker.api import actions, audit, channels, decisions, errors, fleets, kills, meters, tokens, trips
 
 ROUTES = {
     "v1/trips": trips.Trips,
@@ -25,6 +25,9 @@ ROUTES = {
     "v1/fleets/<name>/versions/<int:version>": fleets.PolicyVersion,
     "v1/tokens": tokens.Tokens,
     "v1/tokens/<int:token_id>": tokens.Token,
+    "v1/channels": channels.Channels,
+    "v1/channels/<int:channel_id>": channels.Channel,
+    "v1/channels/<int:channel_id>/test": channels.ChannelTest,
     "v1/me": tokens.Me,
 }
 

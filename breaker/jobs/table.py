@@ -19,7 +19,11 @@ class Job(NamedTuple):
 
 JOBS = [
     Job("expiry", "breaker.store.ledger.expire_due", every_seconds=1),
+    Job("notifications", "breaker.jobs.notifications.dispatcher.deliver", every_seconds=1),
+    Job("reminders", "breaker.jobs.notifications.reminders.remind", every_seconds=30),
+    Job("old-deliveries", "breaker.jobs.notifications.retention.forget_deliveries", every_seconds=3600),
     Job("old-actions", "breaker.jobs.retention.forget_actions", every_seconds=60),
     Job("idle-subjects", "breaker.jobs.retention.forget_subjects", every_seconds=3600),
+    Job("drills", "breaker.jobs.drills.run_due", every_seconds=15),
     Job("sessions", "breaker.jobs.retention.forget_sessions", every_seconds=3600),
 ]

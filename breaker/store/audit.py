@@ -14,6 +14,7 @@ from django.db import transaction
 from breaker.engine import clock
 from breaker.engine.answers import Event
 from breaker.engine.commands import Actor
+from breaker.store import outbox
 from breaker.store.models import AuditEntry, Installation
 
 FORMAT = 1
@@ -30,10 +31,17 @@ KINDS = (
     "killed",
     "released",
     "policy_changed",
+    "drill_passed",
+    "drill_failed",
+    "drill_scheduled",
     "token_created",
     "token_revoked",
     "user_created",
     "user_changed",
+    "channel_created",
+    "channel_deleted",
+    "drill_failed",
+    "audit_broken",
 )
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -62,6 +70,7 @@ def append(fleet: str, events: Sequence[Event]) -> list[AuditEntry]:
             entries.append(entry)
         AuditEntry.objects.bulk_create(entries)
         installation.save(update_fields=["audit_number", "audit_head"])
+        outbox.enqueue(fleet, entries)
     return entries
 
 

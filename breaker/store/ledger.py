@@ -1,6 +1,7 @@
 """Applying commands to a fleet: lock, expire, prefetch, decide, upsert, commit."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -16,7 +17,7 @@ from breaker.engine.commands import Command, Expire
 from breaker.engine.decide import decide
 from breaker.engine.errors import BreakerError, NotFound, Unavailable
 from breaker.engine.rows import Draft, Writes
-from breaker.store import audit, codec, evidence, latches, loading, tables
+from breaker.store import audit, codec, evidence, latches, loading, tables, tallies
 from breaker.store.models import ActionRow, Fleet, TripRow
 from breaker.store.models.fleets import new_stamp
 
@@ -36,6 +37,7 @@ class Head(NamedTuple):
     state_stamp: int
     policy_stamp: int
     trips_stamp: int
+    tallies: str
     latches_stamp: int | None
 
 
@@ -90,11 +92,14 @@ class Ledger:
         self._trips_stamp = head.trips_stamp
         self._unwritten = Writes()
         self._events: list[Event] = []
+        self._counts: Counter[str] = Counter()
         self._changed = False
 
     def apply(self, commands: Sequence[Command]) -> list[Answer | BreakerError]:
         loading.prefetch(self.head.id, self.policy, self.rows, commands)
-        return [self._apply(command) for command in commands]
+        answers = [self._apply(command) for command in commands]
+        self._counts += tallies.of(answers)
+        return answers
 
     def draft(self) -> Draft:
         """For changing rows outside a command. Hand its writes to `absorb`."""
@@ -142,12 +147,14 @@ class Ledger:
         if self._events:
             audit.append(self.head.name, self._events)
         stamp = new_stamp() if self._changed else self.head.state_stamp
-        if self._changed:
+        counts = self._counts + tallies.of_events(self._events)
+        if self._changed or counts:
+            counted = tallies.added(self.head.tallies, counts)
             with connection.cursor() as cursor:
                 cursor.execute(
-                    "UPDATE store_fleet SET clock = %s, next_expiry = %s, state_stamp = %s, trips_stamp = %s"
-                    " WHERE id = %s",
-                    [self.now, self._next_expiry, stamp, self._trips_stamp, self.head.id],
+                    "UPDATE store_fleet SET clock = %s, next_expiry = %s, state_stamp = %s, trips_stamp = %s,"
+                    " tallies = %s WHERE id = %s",
+                    [self.now, self._next_expiry, stamp, self._trips_stamp, counted, self.head.id],
                 )
         # Safe before the commit: if that fails, the database never has this stamp.
         loading.row_cache.keep(self.head.id, stamp, self.rows)

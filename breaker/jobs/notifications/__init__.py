@@ -1,0 +1,5 @@
+"""Empties the outbox, at least once.
+
+`schedule` says whose turn it is and keeps the score, `parcels` decides what goes out together, `webhooks`
+and `people` send it, and `dispatcher` runs the sends side by side.
+"""

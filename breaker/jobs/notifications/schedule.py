@@ -1,0 +1,132 @@
+"""Whose turn it is, and what follows from how a turn went. All of it is in SQL, for any number of senders."""
+
+import logging
+import random
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from django.db import transaction
+from django.db.models import F, Max, Min, Q
+from django.utils import timezone
+
+from breaker.store.models import Channel, Delivery
+
+logger = logging.getLogger(__name__)
+
+LEASE = timedelta(seconds=20)  # longer than any turn; after it, a dead sender's messages are sent again
+# People get a message once events have paused, or have gone on for long. Then the channel rests.
+PAUSE = timedelta(seconds=2)
+LONGEST_GATHERING = timedelta(seconds=10)
+REST = timedelta(seconds=30)
+# A failing channel is tried more often than any one message, so that the other messages get their turn.
+LONGEST_CHANNEL_BACKOFF_SECONDS = 30
+LONGEST_MESSAGE_BACKOFF_SECONDS = 300
+
+IDS_PER_QUERY = 500
+
+
+class Turn(NamedTuple):
+    channel: Channel
+    urgent_only: bool
+
+
+def due(now: datetime, *, excluding: Collection[int] = ()) -> Iterator[Turn]:
+    """Channels with something to send, those that work first. When there is none, one indexed query."""
+    waiting = (
+        Delivery.objects.pending()
+        .filter(due_at__lte=now)
+        .values("channel_id")
+        .annotate(
+            oldest=Min("created_at"),
+            newest=Max("created_at"),
+            urgent_failures=Min("failures", filter=Q(urgent=True)),
+        )
+    )
+    queues = {queue["channel_id"]: queue for queue in waiting if queue["channel_id"] not in excluding}
+    channels = Channel.objects.filter(_is_free(now), id__in=queues).select_related("fleet")
+    for channel in channels.order_by("failures", F("delivered_at").asc(nulls_first=True)):
+        queue = queues[channel.id]
+        is_held = channel.held_until is not None and now < channel.held_until
+        is_gathering = now < min(queue["newest"] + PAUSE, queue["oldest"] + LONGEST_GATHERING)
+        if not (is_held or (is_gathering and channel.is_for_people)):
+            yield Turn(channel, urgent_only=False)
+        elif queue["urgent_failures"] == 0 or (queue["urgent_failures"] and not channel.failures):
+            yield Turn(channel, urgent_only=True)
+
+
+def lease(channel: Channel, now: datetime) -> bool:
+    """Take the channel, unless another sender has it or has used it since it was read."""
+    unchanged = Q(id=channel.id, delivered_at=channel.delivered_at, failures=channel.failures)
+    channel.leased_until = now + LEASE
+    return bool(Channel.objects.filter(unchanged, _is_free(now)).update(leased_until=channel.leased_until))
+
+
+@transaction.atomic
+def settle(channel: Channel, delivered: Sequence[Delivery], failed: Sequence[Delivery], error: str) -> None:
+    """Record a turn and give the channel back."""
+    now = timezone.now()
+    state = _after(channel, now, delivered=bool(delivered), error=error)
+    if channel.is_for_people and not error and not all(one.urgent for one in delivered):
+        state["held_until"] = now + REST
+    # The channel's row is locked first, as by whoever deletes it.
+    Channel.objects.filter(id=channel.id, leased_until=channel.leased_until).update(
+        leased_until=None, **state
+    )
+    _update(delivered, delivered_at=now)
+    by_failures = defaultdict(list)
+    for delivery in failed:
+        by_failures[delivery.failures + 1].append(delivery)
+    for failures, group in by_failures.items():
+        longest = LONGEST_CHANNEL_BACKOFF_SECONDS if group[0].urgent else LONGEST_MESSAGE_BACKOFF_SECONDS
+        # People get all that waits in one digest, so only the channel's own backoff counts for them.
+        wait = timedelta() if channel.is_for_people else backoff(failures, longest)
+        _update(group, failures=failures, due_at=now + wait)
+
+
+@transaction.atomic
+def settle_test(channel: Channel, error: str) -> None:
+    """A test that arrives shows that the receiver is back, so what has been waiting goes at once."""
+    now = timezone.now()
+    Channel.objects.filter(id=channel.id).update(**_after(channel, now, delivered=not error, error=error))
+    if not error:
+        channel.deliveries.pending().filter(due_at__gt=now).update(due_at=now)
+
+
+def backoff(failures: int, longest_seconds: int) -> timedelta:
+    """From half to all of 2, 4, 8… seconds."""
+    return timedelta(seconds=min(2 ** min(failures, 16), longest_seconds) * random.uniform(0.5, 1))
+
+
+def _after(channel: Channel, now: datetime, *, delivered: bool, error: str) -> dict[str, Any]:
+    """The channel's new state. Only a change for better or worse is logged."""
+    state: dict[str, Any] = {}
+    extra = {"channel": channel.id, "fleet": channel.fleet.name}
+    if delivered:
+        state = {"delivered_at": now, "failures": 0, "failing_since": None, "error": ""}
+    if error:
+        failures = 1 if delivered else channel.failures + 1
+        state |= {
+            "failures": failures,
+            "failing_since": now if delivered else channel.failing_since or now,
+            "error": error[:200],
+            "held_until": now + backoff(failures, LONGEST_CHANNEL_BACKOFF_SECONDS),
+        }
+        if error != channel.error:
+            logger.warning("Channel %s of %s is failing. %s", *extra.values(), error, extra=extra)
+    elif delivered and channel.failures:
+        state["held_until"] = None
+        logger.info("Channel %s of %s works again", *extra.values(), extra=extra)
+    return state
+
+
+def _is_free(now: datetime) -> Q:
+    # A lease that ends too far ahead was taken by a clock that has since been put back.
+    return Q(leased_until=None) | Q(leased_until__lte=now) | Q(leased_until__gt=now + 3 * LEASE)
+
+
+def _update(deliveries: Sequence[Delivery], **fields: Any) -> None:
+    for start in range(0, len(deliveries), IDS_PER_QUERY):
+        ids = [delivery.id for delivery in deliveries[start : start + IDS_PER_QUERY]]
+        Delivery.objects.pending().filter(id__in=ids).update(**fields)

@@ -1,0 +1,116 @@
+"""What people read: what happened, why, and the page to open."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
+
+from breaker.engine import clock
+from breaker.jobs.notifications.defusing import defused
+from breaker.jobs.notifications.events import Facts, Head
+from breaker.jobs.notifications.people import Message, Tone
+from breaker.store import links
+from breaker.store.models import Delivery, TripRow
+
+# With a title, a link and the audit head, this fits the 1,000 characters of Teams and PagerDuty.
+LONGEST_TEXT_BYTES = 560
+SUBJECTS_NAMED = 3
+
+# For each kind: its title, what a digest calls it, and its tone.
+_KINDS: dict[str, tuple[str, str, Tone]] = {
+    "tripped": ("{subject} is stopped", "stopped", "failure"),
+    "would_trip": ("{subject} would have been stopped", "would have been stopped", "warning"),
+    "acknowledged": ("{actor} acknowledged the trip of {subject}", "acknowledged", "info"),
+    "approval_given": ("{subject} needs another approval", "waiting for another approval", "warning"),
+    "approvals_raised": ("{subject} now needs more approvals", "in need of more approvals", "warning"),
+    "probe_started": ("{actor} started a probe of {subject}", "put on a probe", "info"),
+    "probe_ended": ("The probe of {subject} {verdict}", "stopped again after a probe", "warning"),
+    "reauthorized": ("{actor} re-authorized {subject}", "re-authorized", "success"),
+    "killed": ("{actor} killed {subject}", "killed", "failure"),
+    "released": ("{actor} released a kill of {subject}", "released", "success"),
+    "policy_changed": ("{actor} changed the policy", "policy changed", "info"),
+    "drill_failed": ("A drill failed", "drill failed", "failure"),
+    "audit_broken": ("The audit log does not verify", "audit log broken", "failure"),
+    "test": ("A test from {actor}", "test", "info"),
+}
+_BY_SEVERITY: tuple[Tone, ...] = ("failure", "warning", "info", "success")
+
+
+def single(facts: Facts) -> Message:
+    template, _, tone = _kind(facts.kind)
+    actor, data = defused(facts.actor or "Somebody", 40), facts.data
+    subject = _subject(facts.subject) if facts.fleet or facts.subject != "fleet" else "every fleet"
+    title = template.format(subject=subject, actor=actor, verdict=data.get("verdict", "ended"))
+    lines = [defused(str(data[key]), 300) for key in ("detail", "probe_failure") if data.get(key)]
+    if facts.reason:
+        lines.append(f"Reason: {defused(facts.reason)}")
+    if facts.kind in ("tripped", "probe_ended"):
+        lines.append("It stays stopped until a person re-authorizes it.")
+    if count := data.get("in_flight_count"):
+        lines.append(f"In flight: {_count(count, 'action')}.")
+    lines.append(f"At {facts.at:%Y-%m-%d %H:%M:%S} UTC.")
+    return _message(facts.fleet or "all fleets", title, lines, facts.url, facts.head, tone)
+
+
+def digest(fleet: str, deliveries: Sequence[Delivery], head: Head) -> Message:
+    """One line for each kind and rule, the gravest first."""
+    groups = defaultdict(list)
+    for delivery in deliveries:
+        groups[delivery.kind, delivery.rule].append(delivery.subject)
+    order = sorted(groups, key=lambda key: (_BY_SEVERITY.index(_kind(key[0])[2]), -len(groups[key])))
+    lines = [_group(_kind(kind)[1], rule, groups[kind, rule]) for kind, rule in order]
+    gravest = order[0][0]
+    _, verb, tone = _kind(gravest)
+    count = sum(delivery.kind == gravest for delivery in deliveries)
+    others = len(deliveries) - count
+    title = f"{count:,} {verb}" + (f", and {_count(others, 'other event')}" if others else "")
+    url = links.kills() if gravest in ("killed", "released") else links.home()
+    return _message(fleet, title, lines, url, head, tone)
+
+
+def reminder(fleet: str, trips: Sequence[TripRow], count: int, waited: timedelta, head: Head) -> Message:
+    """`trips` are the oldest of the `count` that wait."""
+    minutes = max(1, waited // timedelta(minutes=1))
+    lines = [f"Nobody has answered for {clock.describe(minutes * clock.MINUTE)}."]
+    lines.append("Acknowledge to end these reminders and leave things stopped.")
+    if count == 1:
+        title, url = f"{_subject(trips[0].subject)} is still stopped", links.trip(trips[0].id)
+        lines.insert(0, defused(trips[0].trip.detail, 300))
+    else:
+        title, url = f"{count:,} breakers are still open", links.home()
+        lines.insert(0, f"Stopped: {_some((trip.subject for trip in trips), count)}.")
+    return _message(fleet, title, lines, url, head, "failure")
+
+
+def _message(fleet: str, title: str, lines: list[str], url: str, head: Head, tone: Tone) -> Message:
+    kept, room = [], LONGEST_TEXT_BYTES
+    for line in lines:
+        room -= len(line.encode()) + 1
+        kept.append(line if room >= 0 else "…")
+        if room < 0:
+            break
+    body = "\n".join([*kept, url, f"Audit head {head.number}: {head.head}"])
+    return Message(f"Breaker, {fleet}: {title}", body, tone)
+
+
+def _kind(kind: str) -> tuple[str, str, Tone]:
+    words = kind.replace("_", " ")
+    return _KINDS.get(kind, (f"{words} by {{actor}}", words, "info"))
+
+
+def _group(verb: str, rule: str, subjects: list[str]) -> str:
+    line = f"{len(subjects):,} {verb}" + (f' (rule "{defused(rule, 60)}")' if rule else "")
+    named = dict.fromkeys(filter(None, subjects))
+    return f"{line}: {_some(named, len(named))}." if named else f"{line}."
+
+
+def _some(subjects: Iterable[str], count: int) -> str:
+    names = ", ".join(map(_subject, list(subjects)[:SUBJECTS_NAMED]))
+    return f"{names} and {count - SUBJECTS_NAMED:,} more" if count > SUBJECTS_NAMED else names
+
+
+def _subject(subject: str) -> str:
+    return "the whole fleet" if subject == "fleet" else defused(subject, 80)
+
+
+def _count(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

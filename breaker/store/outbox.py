@@ -1,0 +1,50 @@
+"""Queues notifications in the transaction that logs their events. `jobs.notifications` sends them."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from breaker.store.models import AuditEntry, Channel, Delivery
+
+# Breaker itself cannot be trusted after one of these, so people hear of them whatever they chose.
+ALARMS = ("drill_failed", "audit_broken")
+# These pass everything that is queued. A release goes with the kills, so that they keep their order.
+URGENT = frozenset({"killed", "released", *ALARMS})
+
+
+class _Listener(NamedTuple):
+    id: int
+    kind: str
+    fingerprint: str
+    events: list[str]
+
+
+def enqueue(fleet: str, entries: Sequence[AuditEntry]) -> None:
+    """Runs while agents wait: one query, and one more if anybody listens. No fleet means all fleets."""
+    channels = Channel.objects.filter(fleet__throwaway=False).order_by("id")
+    if fleet:
+        channels = channels.filter(fleet__name=fleet)
+    listeners = [_Listener(*row) for row in channels.values_list(*_Listener._fields)]
+    Delivery.objects.bulk_create(
+        Delivery(
+            channel_id=channel_id,
+            entry=entry.number,
+            kind=entry.kind,
+            subject=entry.subject,
+            rule=entry.data.get("rule") or "",
+            urgent=entry.kind in URGENT,
+        )
+        for entry in entries
+        for channel_id in _audience(listeners, entry.kind)
+    )
+
+
+def _audience(listeners: list[_Listener], kind: str) -> Iterator[int]:
+    """People are told once, however many fleets share their address."""
+    told = set()
+    for listener in listeners:
+        if listener.kind == Channel.Kind.WEBHOOK:
+            if kind in listener.events:
+                yield listener.id
+        elif (kind in listener.events or kind in ALARMS) and listener.fingerprint not in told:
+            told.add(listener.fingerprint)
+            yield listener.id

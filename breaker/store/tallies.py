@@ -1,0 +1,37 @@
+"""A fleet's running counts, for /metrics. They commit with its decisions, so all servers give the same."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import msgspec
+
+from breaker.engine.answers import Answer, Event, Permit, Receipt, Refusal
+from breaker.engine.errors import BreakerError
+
+_decode = msgspec.json.Decoder(dict[str, int]).decode
+
+
+def of(answers: Iterable[Answer | BreakerError]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for answer in answers:
+        if isinstance(answer, Permit):
+            counts["asks.allowed"] += 1
+        elif isinstance(answer, Refusal):
+            counts[f"asks.{answer.reason}"] += 1
+        elif isinstance(answer, Receipt):
+            counts["reports.recorded"] += answer.recorded
+            counts["reports.duplicate"] += answer.duplicates
+            counts["reports.unknown"] += len(answer.unknown)
+    return counts
+
+
+def of_events(events: Iterable[Event]) -> Counter[str]:
+    return Counter(f"events.{event.kind}" for event in events)
+
+
+def load(text: str) -> Counter[str]:
+    return Counter(_decode(text))
+
+
+def added(text: str, counts: Counter[str]) -> str:
+    return msgspec.json.encode(load(text) + counts).decode()
