@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
+from unicodedata import normalize
 
 from breaker.engine.errors import Invalid
 from breaker.engine.parsing.wording import advice, quoted
@@ -26,6 +27,7 @@ class Mistakes(list[Mistake]):
 def keyword(text: str) -> str:
     """Spells "Min-Actions" as "min_actions". A name after a dot keeps its dashes."""
     head, dot, name = text.lower().partition(".")
+    head = normalize("NFKC", head)  # full-width letters, from an East Asian keyboard
     return f"{head.strip().replace('-', '_').replace(' ', '_')}{dot}{name.strip()}"
 
 

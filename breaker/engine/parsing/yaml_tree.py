@@ -21,6 +21,7 @@ MAX_VALUES = 20_000  # with aliases written out
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 _PASTED = str.maketrans({"\xa0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None})
+_FENCE = re.compile(r"^```\w*[ \t]*$", re.MULTILINE)  # copied along with a Markdown block
 _CURLY_QUOTES = re.compile("[\u201c\u201d\u201e\u2018\u2019](.*)[\u201c\u201d\u2018\u2019]")
 _TOO_DEEP = f"this is nested more than {MAX_LEVELS} levels deep."
 _NULLS = ("~", "null", "Null", "NULL")
@@ -70,7 +71,7 @@ def read_tree(data: str | bytes) -> Node | None:
     """None if the file holds nothing but comments."""
     if len(data) > MAX_POLICY_BYTES:
         raise Mistake(1, f"the policy is larger than {MAX_POLICY_BYTES // 1024} KiB.")
-    text = decode_policy(data).translate(_PASTED)
+    text = _FENCE.sub("", decode_policy(data).translate(_PASTED))
     if found := _UNPRINTABLE.search(text):
         raise Mistake(
             text.count("\n", 0, found.start()) + 1, f"remove the control character {quoted(found[0])}."

@@ -88,6 +88,7 @@ def test_however_an_editor_saved_it(encoding, line_end):
         ("limit: 1000", "limit: $1,000.00"),
         ("labels.customer", "Labels.Customer"),
         ("window: day", "WINDOW: Daily"),
+        ("observe", "ｏｂｓｅｒｖｅ"),
         ("true", "Yes"),
         ("G3", "g3"),
         ('"22:00-06:00"', "22:00-06:00"),
@@ -189,6 +190,10 @@ def test_rules_can_share_parts_through_anchors():
           - {<<: *base, name: b, limit: 9}
     """).rules
     assert (second.name, second.limit, second.match) == ("b", 9, first.match)
+
+
+def test_a_policy_pasted_with_its_markdown_fence():
+    assert parse_policy(f"```yaml\n{POLICY}```\n") == parse_policy(f"\n{POLICY}")
 
 
 def test_no_rules_on_purpose():
