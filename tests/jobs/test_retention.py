@@ -92,7 +92,7 @@ def test_a_finished_run_goes_but_a_tripped_one_stays_stopped(days_later):
     under(
         "name: steps, signal: actions, per: run, limit: 1", "name: again, signal: retries, per: run, limit: 5"
     )
-    tell(run="finished", error="timeout")
+    tell(run="finished", args={"order": 17}, error="timeout")
     tell(run="looping")
     tell(run="looping")
     assert MarkRow.objects.exists()
