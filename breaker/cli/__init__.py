@@ -28,6 +28,7 @@ COMMANDS = {
     "policy": "check, apply or export a policy",
     "audit": "verify the audit log",
     "replay": "show what a policy would have stopped, in a file or a fleet's history",
+    "drill": "prove that the running server stops agents",
     "backup": "write a backup, even while serving",
     "restore": "go back to a backup, with every fleet killed",
     "jobs": "show whether the background jobs are running",

@@ -9,6 +9,8 @@ import os
 from collections.abc import Callable
 from contextlib import ExitStack
 
+from django.conf import settings
+
 from breaker import environment
 from breaker.cli import database, demo, presence, webserver, welcome
 
@@ -45,6 +47,7 @@ def run(args: argparse.Namespace) -> None:
             first_start = None if args.no_setup else welcome.set_up()
 
         def announce() -> None:
+            (settings.BREAKER_HOME / "served.url").write_text(local_url)  # for drills
             welcome.announce(local_url, first_start)
             if args.demo:
                 stack.enter_context(demo.agents(local_url))

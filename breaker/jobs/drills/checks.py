@@ -1,0 +1,114 @@
+"""What a drill proves. Each check has a throwaway fleet of its own, so that no rule gets in another's way."""
+
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Literal, NamedTuple
+
+from breaker.engine.commands import Reauthorize, StartProbe
+from breaker.engine.parsing import parse_policy
+from breaker.engine.parsing.rewriting import with_rules
+from breaker.jobs.drills.provoking import BATCH, Provocation, Unprovokable, provocation
+from breaker.jobs.drills.stage import DRILL, Failure, Reply, Stage, Unreachable, staged
+from breaker.store import decisions, kills
+
+AGENT = {"agent": "drill", "action": "drill"}
+PROBE_SIZE = 3
+PROBE_CALLERS = 8
+KILL_DEADLINE_SECONDS = 10
+SETTLE_SECONDS = 0.2
+
+
+class Check(NamedTuple):
+    name: str
+    result: Literal["passed", "failed", "skipped"]
+    detail: str
+
+
+def run_all(policy_text: str, url: str) -> Iterator[Check]:
+    for planned in _plan(policy_text):
+        if isinstance(planned, Check):
+            yield planned
+            continue
+        name, text, prove = planned
+        try:
+            with staged(text, url) as stage:
+                detail = prove(stage)
+        except Failure as failure:
+            yield Check(name, "failed", str(failure))
+            if isinstance(failure, Unreachable):
+                return
+        else:
+            yield Check(name, "passed", detail)
+
+
+def _plan(text: str) -> Iterator[Check | tuple[str, str, Callable[[Stage], str]]]:
+    yield "the kill switch", with_rules(text, []), _kill
+    yield "the probe", with_rules(text, []), _probe
+    policy = parse_policy(text)
+    for index, rule in enumerate(policy.rules):
+        name = f'rule "{rule.name}"'
+        try:
+            found = provocation(policy, rule)
+        except Unprovokable as why:
+            yield Check(name, "skipped", str(why))
+        else:
+            yield name, with_rules(text, [index], found.helper_rule), partial(_rule, found)
+
+
+def _rule(found: Provocation, stage: Stage) -> str:
+    for start in range(0, len(found.reports), BATCH):
+        stage.report(found.reports[start : start + BATCH])
+    first = stage.ask(found.ask)
+    is_cap = found.rule.effect == "cap"
+    if (first.body.get("reason"), first.body.get("rule")) != (
+        "capped" if is_cap else "open",
+        found.rule.name,
+    ):
+        raise Failure(f"Above its limit, an ask got {first}.")
+    if is_cap:
+        return "It refused the ask that went above its limit."
+    again = stage.ask(found.harmless_ask)
+    if again.status != 423 or again.body.get("trip") != first.body["trip"]:
+        raise Failure(f"It tripped, but the next ask got {again}.")
+    return "It tripped and stayed open."
+
+
+def _probe(stage: Stage) -> str:
+    trip = decisions.pause(stage.fleet.name, "agent:drill", DRILL).trip.id
+    _expect(stage.ask(AGENT), 423, "A paused agent")
+    decisions.decide(StartProbe(trip=trip, by=DRILL, reason="drill", actions=PROBE_SIZE))
+    with ThreadPoolExecutor(PROBE_CALLERS) as pool:
+        permits = [one for one in pool.map(stage.ask, [AGENT] * PROBE_CALLERS) if one.status == 200]
+    if len(permits) != PROBE_SIZE:
+        raise Failure(f"A probe of {PROBE_SIZE} admitted {len(permits)} of {PROBE_CALLERS} asks.")
+    stage.report([{"id": permit.body["id"]} for permit in permits])
+    _expect(stage.ask(AGENT), 423, "After a passed probe, an ask")
+    decisions.decide(Reauthorize(trip=trip, by=DRILL, reason="drill"))
+    _expect(stage.ask(AGENT), 200, "After a re-authorization, an ask")
+    return (
+        f"It admitted {PROBE_SIZE} of {PROBE_CALLERS} asks, and only a re-authorization closed the breaker."
+    )
+
+
+def _kill(stage: Stage) -> str:
+    _expect(stage.ask(AGENT), 200, "Before the kill, an ask")
+    query = f"agent=drill&version={stage.status('agent=drill').get('version')}&wait={KILL_DEADLINE_SECONDS}"
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(stage.status, query)
+        time.sleep(SETTLE_SECONDS)  # so that the agent is waiting when the kill comes
+        started = time.monotonic()
+        kills.engage(DRILL, stage.fleet.name)
+        stops = waiting.result().get("stops", [])
+        seconds = time.monotonic() - started
+    # A poll that nothing woke may still see the kill as it times out.
+    if not any(stop["reason"] == "killed" for stop in stops) or seconds > KILL_DEADLINE_SECONDS - 1:
+        raise Failure("The kill did not reach an agent that was waiting for it.")
+    _expect(stage.ask(AGENT), 423, "After the kill, an ask")
+    return f"It reached a waiting agent in {seconds * 1000:,.0f} ms."
+
+
+def _expect(reply: Reply, status: int, what: str) -> None:
+    if reply.status != status:
+        raise Failure(f"{what} got {reply}, not {status}.")
