@@ -1,6 +1,6 @@
 from django.urls import URLPattern, URLResolver, path
 
-from dashboard.views import kills, now
+from dashboard.views import group, kills, now, subject, subjects, trip, trips
 
 app_name = "console"
 
@@ -8,4 +8,14 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", now.now, name="now"),
     path("status/", now.status, name="status"),
     path("kills/", kills.kills, name="kills"),
+    path("kills/<slug:kill_id>/release/", kills.release, name="release"),
+    path("trips/", trips.trips, name="trips"),
+    path("trips/pause/", trips.pause, name="pause"),
+    path("trips/group/", group.group, name="group"),
+    path("trips/<slug:trip_id>/", trip.trip, name="trip"),
+    path("agents/", subjects.agents, name="agents"),
+    path("agents/detail/", subject.subject, {"prefix": "agent:"}, name="agent"),
+    path("runs/", subjects.runs, name="runs"),
+    path("runs/detail/", subject.subject, {"prefix": "run:"}, name="run"),
+    path("subjects/detail/", subject.subject, name="subject"),
 ]

@@ -7,23 +7,23 @@ from django import template
 from django.utils.html import format_html
 
 from breaker.engine.quantities import Quantity, Unit
+from breaker.engine.signals.base import NEAR
 from dashboard import charts
 from dashboard.templatetags.console import quantity
 
 register = template.Library()
 
-NEAR = 0.8
-
 
 @register.simple_tag
 def gauge(share: float) -> str:
-    """A bar that is full at 1. It is decoration: put the figures beside it."""
-    tone = "bad" if share > 1 else "warn" if share >= NEAR else "info"
-    return format_html(
-        '<svg class="gauge {}" aria-hidden="true"><rect width="{}%" height="100%"/></svg>',
-        tone,
-        f"{100 * min(share, 1):.1f}",
-    )
+    """A bar that is full at 1; beyond that, a notch marks the limit. Put the figures beside it."""
+    if share > 1:
+        bar = '<svg class="gauge bad" aria-hidden="true"><rect width="100%" height="100%"/>{}</svg>'
+        return format_html(
+            bar, format_html('<rect class="notch" x="{}%" width="3" height="100%"/>', f"{100 / share:.1f}")
+        )
+    bar = '<svg class="gauge {}" aria-hidden="true"><rect width="{}%" height="100%"/></svg>'
+    return format_html(bar, "warn" if share >= float(NEAR) else "info", f"{100 * share:.1f}")
 
 
 @register.inclusion_tag("dashboard/parts/bar_chart.html")

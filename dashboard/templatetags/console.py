@@ -1,20 +1,29 @@
 """Quantities, times, states and subjects, shown alike on every page."""
 
+import shlex
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from decimal import Decimal
 
 from django import template
+from django.conf import settings
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.http import urlencode
 
-from breaker.engine import clock
-from breaker.engine.names import FLEET
+from breaker.engine import clock, quantities
+from breaker.engine.actions import Action
+from breaker.engine.commands import GrantRequest
 from breaker.engine.quantities import Quantity, Unit
-from dashboard import icons
+from breaker.engine.trips import Trip
+from breaker.store.models import Fleet
+from dashboard import icons, wording
 
 register = template.Library()
+register.filter("subject_kind", wording.kind)
+register.filter("subject_name", wording.name)
+register.filter("subject_phrase", wording.phrase)
 
 STATES = {
     "open": ("Stopped", "bad"),
@@ -97,15 +106,53 @@ def time_of_day(value: datetime | clock.Instant) -> str:
     return _time(at, f"{at:%H:%M:%S}")
 
 
-@register.filter
-def subject_name(subject: str) -> str:
-    """Gives "billing" for "agent:billing"."""
-    return "the whole fleet" if subject == FLEET else subject.partition(":")[2]
+@register.simple_tag
+def trip_badge(trip: Trip) -> str:
+    """An open trip says what has been done about it."""
+    if trip.state == "open" and trip.probe and trip.probe.verdict:
+        return badge(f"Stopped, probe {trip.probe.verdict}", "warn")
+    return (
+        badge("Stopped, probe failed", "bad")
+        if trip.state == "open" and trip.supersedes
+        else badge(trip.state)
+    )
+
+
+@register.simple_tag
+def outcome_badge(action: Action) -> str:
+    if action.kind == "anomaly":
+        return badge("anomaly")
+    return badge({"open": "in_flight", "lost": "lost"}.get(action.state) or action.outcome or "ok")
 
 
 @register.filter
-def subject_kind(subject: str) -> str:
-    return subject.partition(":")[0].removeprefix("labels.")
+def pairs(mapping: Mapping[str, object] | None) -> list[tuple[str, object]]:
+    """For keys that others chose: in a template, a key named "items" would hide the method."""
+    return list(mapping.items()) if mapping else []
+
+
+@register.filter
+def as_list(value: object) -> list[object]:
+    return [value]
+
+
+@register.filter
+def grant(request: GrantRequest) -> str:
+    if isinstance(request, dict):
+        return " and ".join(f"{quantities.text(amount)} on {rule}" for rule, amount in request.items())
+    return "" if request is None else quantities.text(request)
+
+
+@register.simple_tag
+def first_report(fleet: Fleet | None) -> str:
+    """Commands that make a token and send a fleet its first report."""
+    return (
+        f"export BREAKER_URL={shlex.quote(settings.BREAKER_URL)}\n"
+        f"export BREAKER_TOKEN=$(breaker token create --fleet {shlex.quote(str(fleet or 'default'))})\n"
+        'curl "$BREAKER_URL/api/v1/reports" \\\n'
+        '  -H "Authorization: Bearer $BREAKER_TOKEN" \\\n'
+        """  -d '{"agent": "hello", "action": "greet", "cost": 0.01}'"""
+    )
 
 
 @register.simple_tag

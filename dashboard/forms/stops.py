@@ -1,0 +1,68 @@
+"""Choosing what to kill or pause."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+
+from breaker.engine.errors import Invalid
+from breaker.engine.names import FLEET, clean_subject
+from breaker.store.models import Fleet
+from dashboard.forms.decisions import LONGEST_REASON, ReasonField
+
+KINDS = {
+    "agent": "One agent",
+    "run": "One run",
+    "action": "One action, such as a tool",
+    "target": "One target",
+    "labels": "One label, as key:value",
+    FLEET: "Everything",
+}
+
+
+class StopForm(forms.Form):
+    """A button names its `subject` outright; a person picks a `kind` and types a name."""
+
+    fleet = forms.ChoiceField()
+    kind = forms.ChoiceField(label="What", choices=KINDS, required=False)
+    name = forms.CharField(
+        required=False, widget=forms.TextInput({"autocapitalize": "none", "spellcheck": "false"})
+    )
+    reason = forms.Field(label="Reason (optional)", required=False)
+
+    def __init__(
+        self, data: QueryDict | None, fleets: Sequence[Fleet], *, allow_all: bool, **options: Any
+    ) -> None:
+        super().__init__(data, **options)
+        choices = [("", "All fleets")] * allow_all + [(fleet.name, fleet.name) for fleet in fleets]
+        self.fields["fleet"] = forms.ChoiceField(choices=choices, required=not allow_all)
+
+    def clean_reason(self) -> str:
+        """Cut rather than refused: nothing about a reason may delay a stop."""
+        return str(self.cleaned_data["reason"] or "")[:LONGEST_REASON]
+
+    def clean(self) -> dict[str, Any]:
+        if not self.errors:
+            try:
+                self.cleaned_data["subject"] = clean_subject(self._subject(), "The name")
+            except Invalid as error:
+                self.add_error("name", error.detail)
+        return self.cleaned_data
+
+    def _subject(self) -> str:
+        kind, name = self.cleaned_data["kind"], self.cleaned_data["name"]
+        if not kind:
+            return str(self.data.get("subject", FLEET))
+        if kind == FLEET:
+            return FLEET
+        prefix = "labels." if kind == "labels" else f"{kind}:"
+        if name.lower().startswith(prefix):  # pasted from a refusal
+            name = name[len(prefix) :]
+        if kind == "labels" and ":" not in name:
+            raise Invalid("Write a label as key:value, such as customer:acme.")
+        return f"{prefix}{name}"
+
+
+class ReleaseForm(forms.Form):
+    reason = ReasonField(required=True)

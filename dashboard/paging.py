@@ -1,0 +1,32 @@
+"""Long lists, a page at a time. Nothing is counted, since that would read the whole list."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest
+
+from breaker.store.audit import storable
+
+Row = TypeVar("Row", bound=Model)
+
+SIZE = 50
+
+
+@dataclass(frozen=True)
+class Page(Generic[Row]):
+    rows: list[Row]
+    previous: int | None
+    next: int | None
+
+
+def page_of(request: HttpRequest, rows: QuerySet[Row]) -> Page[Row]:
+    asked = request.GET.get("page", "")
+    number = max(int(asked), 1) if asked.isdecimal() and len(asked) < 7 else 1
+    found = list(rows[(number - 1) * SIZE : number * SIZE + 1])
+    return Page(found[:SIZE], number - 1 or None, number + 1 if len(found) > SIZE else None)
+
+
+def parameter(request: HttpRequest, name: str) -> str:
+    """Text from the address, trimmed and fit to send to the database."""
+    return storable(request.GET.get(name, ""))[:1000]

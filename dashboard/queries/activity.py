@@ -1,0 +1,30 @@
+"""A subject's last day, by the hour."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, TypeAlias
+
+from breaker.engine import clock
+from breaker.engine.clock import HOUR
+from breaker.engine.quantities import Quantity
+from breaker.engine.subjects import Subject
+
+Bars: TypeAlias = list[tuple[str, Quantity]]
+
+HOURS = 24
+
+
+class Activity(NamedTuple):
+    actions: Bars
+    errors: Bars
+    spend: Bars
+
+
+def by_hour(subjects: Iterable[Subject]) -> Activity:
+    last = clock.now() // HOUR
+    hours: dict[int, list[Quantity]] = {hour: [0, 0, 0] for hour in range(last - HOURS + 1, last + 1)}
+    for subject in subjects:
+        for start, totals in subject.pulse.items():
+            if sums := hours.get(start // HOUR):
+                hours[start // HOUR] = [old + new for old, new in zip(sums, totals, strict=True)]
+    labelled = [(f"{hour % 24:02}:00 UTC", sums) for hour, sums in hours.items()]
+    return Activity(*([(label, sums[column]) for label, sums in labelled] for column in range(3)))

@@ -1,0 +1,83 @@
+"""What Now shows of the work that is not stopped."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from django.db.models import Exists, OuterRef, Q
+
+from breaker.engine import clock
+from breaker.engine.names import FLEET
+from breaker.engine.quantities import Quantity
+from breaker.engine.readings import Reading, readings
+from breaker.engine.signals.base import NEAR
+from breaker.engine.subjects import Subject
+from breaker.engine.windows import Day
+from breaker.store.fleets import policy_of
+from breaker.store.models import Fleet, Kill, SubjectRow, TripRow
+from dashboard.queries.states import LIVE_FOR, Standing, standings
+
+SHOWN = 8
+NEAR_CANDIDATES = 200
+
+
+class Spending(NamedTuple):
+    fleet: Fleet
+    subject: Subject
+    today: Quantity
+    budget: Quantity | None
+
+    @property
+    def share(self) -> float:
+        return float(self.today / self.budget) if self.budget else 2.0 * bool(self.today)
+
+
+def spending(fleets: Sequence[Fleet]) -> list[Spending]:
+    """One for each fleet that has heard from an agent."""
+    rows = SubjectRow.objects.filter(fleet__in=fleets, name=FLEET, seen_at__gt=0)
+    subjects = {row.fleet_id: row.subject for row in rows}
+    return [_spending(fleet, subjects[fleet.id]) for fleet in fleets if fleet.id in subjects]
+
+
+def near_limits(fleets: Sequence[Fleet]) -> list[tuple[Fleet, Reading]]:
+    """The fullest meters of subjects that are not stopped. A run that has gone quiet is left out."""
+    now = clock.now()
+    by_id = {fleet.id: fleet for fleet in fleets}
+    stopped = TripRow.objects.filter(fleet=OuterRef("fleet"), subject=OuterRef("name"), state="open")
+    lately = Q(near_at__gte=now - clock.DAY) & (~Q(kind="run") | Q(near_at__gte=now - LIVE_FOR))
+    rows = SubjectRow.objects.filter(lately, ~Exists(stopped)).order_by("-near_at")
+    found = [
+        (fleet, reading)
+        for row in rows[:NEAR_CANDIDATES]
+        if (fleet := by_id.get(row.fleet_id))
+        for reading in readings(policy_of(fleet), row.name, row.subject, now)
+        if reading.judged and reading.share >= float(NEAR)
+    ]
+    return sorted(found, key=lambda one: (-one[1].share, one[1].subject))[:SHOWN]
+
+
+def live_agents(fleets: Sequence[Fleet], kills: Sequence[Kill]) -> tuple[int, list[Standing]]:
+    """How many agents have acted in the last minutes, and the first few."""
+    since = clock.now() - LIVE_FOR
+    rows = SubjectRow.objects.filter(fleet__in=fleets, kind="agent", seen_at__gt=since - clock.MINUTE)
+    return rows.count(), standings(list(rows.select_related("fleet").order_by("name")[:SHOWN]), kills)
+
+
+def _spending(fleet: Fleet, subject: Subject) -> Spending:
+    policy, now = policy_of(fleet), clock.now()
+    day = Day(policy.timezone)
+    budgets = [
+        (
+            rule.limit + (budget.granted(rule, meter, now) if meter else 0),
+            budget.read(meter, now) if meter else 0,
+        )
+        for budget in policy.budgets
+        for meter in [subject.meters.get(budget.slot)]
+        for rule in budget.rules
+        if (rule.signal, rule.per, rule.window, rule.match, rule.unless) == ("spend", FLEET, day, None, None)
+    ]
+    if budgets:
+        room, used = min(budgets)
+        return Spending(fleet, subject, used, room)
+    midnight = day.starts(day.bucket(now))
+    today = sum(totals.spend for start, totals in subject.pulse.items() if start >= midnight)
+    return Spending(fleet, subject, today, None)

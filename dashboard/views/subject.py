@@ -1,0 +1,62 @@
+"""One agent, run or other subject: its state, its meters and what it did."""
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from breaker.engine import clock
+from breaker.engine.errors import Invalid
+from breaker.engine.names import clean_subject, kind_of
+from breaker.engine.readings import readings
+from breaker.engine.subjects import PULSE_WIDTHS, Subject
+from breaker.store import codec
+from breaker.store.fleets import policy_of
+from breaker.store.models import ActionRow, Fleet, Scope, SubjectRow, TripRow
+from dashboard.frame import chosen_fleet, frame_of
+from dashboard.paging import SIZE, page_of, parameter
+from dashboard.queries import activity
+from dashboard.queries.states import standings
+from dashboard.scopes import requires
+
+TRIPS_SHOWN = 5
+
+
+@requires(Scope.READ)
+@require_safe
+def subject(request: HttpRequest, prefix: str = "") -> HttpResponse:
+    fleet = chosen_fleet(request)
+    try:
+        name = clean_subject(prefix + parameter(request, "name"))
+    except Invalid as error:
+        raise Http404(error.detail) from None
+    if fleet is None:
+        raise Http404("There is no fleet yet.")
+    row, kind = _row(fleet, name), kind_of(name)
+    actions = ActionRow.objects.filter(fleet=fleet).order_by("-number")
+    # Only these have an index; for the rest, a subject remembers its last few.
+    indexed = kind in ("agent", "run", "fleet")
+    page = page_of(
+        request, actions.through(name) if indexed else actions.filter(number__in=row.subject.recent)
+    )
+    meters = readings(policy_of(fleet), name, row.subject, clock.now())
+    context = {
+        "fleet": fleet,
+        "subject": name,
+        "kind": kind,
+        "record": row.subject,
+        "standing": standings([row], frame_of(request).kills)[0],
+        "meters": [one for one in meters if one.rule.window.kind != "action" or one.used],
+        "activity": activity.by_hour([row.subject]) if kind in PULSE_WIDTHS else None,
+        "page": page,
+        "actions": [one.action for one in page.rows],
+        "trips": TripRow.objects.brief().filter(fleet=fleet, subject=name).order_by("-at")[:TRIPS_SHOWN],
+    }
+    if kind == "run":
+        context["handoffs"] = [one.action for one in actions.through(name).filter(kind="handoff")[:SIZE]]
+    return render(request, "dashboard/subject.html", context)
+
+
+def _row(fleet: Fleet, name: str) -> SubjectRow:
+    """A blank one if there is none: old trips name subjects that have since been forgotten."""
+    row = SubjectRow.objects.filter(fleet=fleet, name=name).first()
+    return row or SubjectRow(fleet=fleet, name=name, data=codec.SUBJECT.dump(Subject(first_at=0)))

@@ -1,0 +1,52 @@
+"""Searchable lists of agents, runs and the other things that can be stopped."""
+
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from breaker.store.models import ActionRow, Fleet, Scope, SubjectRow
+from dashboard.frame import chosen_fleet, frame_of
+from dashboard.paging import page_of, parameter
+from dashboard.queries.states import Standing, standings
+from dashboard.scopes import requires
+
+TABS = {"agent": "Agents", "target": "Targets", "action": "Actions", "labels": "Labels"}
+
+
+@requires(Scope.READ)
+@require_safe
+def agents(request: HttpRequest) -> HttpResponse:
+    kind = request.GET.get("kind", "")
+    kind = kind if kind in TABS else "agent"
+    return _listing(request, kind, {"title": TABS[kind], "tabs": TABS})
+
+
+@requires(Scope.READ)
+@require_safe
+def runs(request: HttpRequest) -> HttpResponse:
+    return _listing(request, "run", {"title": "Runs"})
+
+
+def _listing(request: HttpRequest, kind: str, context: dict[str, object]) -> HttpResponse:
+    fleet = chosen_fleet(request)
+    of_kind = Q(kind__startswith="labels.") if kind == "labels" else Q(kind=kind)
+    rows = SubjectRow.objects.filter(of_kind, fleet=fleet).order_by("-seen_at", "-id")
+    if words := parameter(request, "q"):
+        rows = rows.filter(name__icontains=words)
+    page = page_of(request, rows)
+    listed = standings(page.rows, frame_of(request).kills)
+    agents = _last_agents(fleet, listed) if kind == "run" else {}
+    context |= {
+        "fleet": fleet,
+        "kind": kind,
+        "page": page,
+        "listed": [(one, agents.get(one.row.name)) for one in listed],
+    }
+    return render(request, "dashboard/subjects.html", context)
+
+
+def _last_agents(fleet: Fleet | None, runs: list[Standing]) -> dict[str, str]:
+    numbers = [number for one in runs for number in one.row.subject.recent[-1:]]
+    actions = ActionRow.objects.filter(fleet=fleet, number__in=numbers).values_list("run", "agent")
+    return {f"run:{run}": agent for run, agent in actions}

@@ -1,0 +1,81 @@
+"""A trip: its evidence, and the decision on it."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, redirect, render
+
+from breaker.engine.answers import Decided
+from breaker.engine.errors import BreakerError
+from breaker.engine.trips import CURRENT
+from breaker.store import decisions
+from breaker.store.models import Scope, TripRow
+from dashboard import wording
+from dashboard.forms.decisions import TripForm
+from dashboard.frame import frame_of
+from dashboard.queries.evidence import Evidence
+from dashboard.scopes import actor, check, requires
+
+
+@requires(Scope.READ, post=Scope.STOP)
+def trip(request: HttpRequest, trip_id: str) -> HttpResponse:
+    row = _row(trip_id)
+    if request.method != "POST":
+        return _page(request, row, _form(row))
+    form = _form(row, request.POST)
+    if form.verb != "acknowledge":
+        check(request, Scope.RESUME)
+    if not form.is_valid():
+        return _page(request, row, form, status=400)
+    try:
+        decided = _decide(request, row, form)
+    except BreakerError as error:
+        return _refused(request, row, form, error)
+    messages.success(request, _outcome(decided, form.verb))
+    return redirect("console:trip", row.id)
+
+
+def _row(trip_id: str) -> TripRow:
+    return get_object_or_404(TripRow.objects.real().select_related("fleet"), id=trip_id)
+
+
+def _form(row: TripRow, data: QueryDict | None = None, reason: str = "") -> TripForm:
+    shortfalls = decisions.shortfalls(row) if row.state in CURRENT else []
+    return TripForm(data, shortfalls, row.rule, initial={"reason": reason})
+
+
+def _decide(request: HttpRequest, row: TripRow, form: TripForm) -> Decided:
+    if form.verb == "approve" and row.state in CURRENT:
+        pending = Evidence(row, []).pending
+        return decisions.decide(form.seconding(row.id, actor(request), pending))
+    return decisions.decide(form.command(row.id, actor(request)))
+
+
+def _refused(request: HttpRequest, row: TripRow, form: TripForm, error: BreakerError) -> HttpResponse:
+    """Say why, and keep the reason. A stale decision gets the trip that has taken its place."""
+    row = _row(error.extra.get("trip") or row.id)
+    if error.code == "stale":
+        form = _form(row, reason=form.cleaned_data["reason"])
+    return _page(request, row, form, status=error.status, refusal=error.detail)
+
+
+def _outcome(decided: Decided, verb: str) -> str:
+    trip, what = decided.trip, wording.phrase(decided.trip.subject)
+    if decided.waiting:
+        return f"Your approval is recorded. Nothing changes until {trip.approvals} people have given theirs."
+    if verb == "acknowledge":
+        return f"Acknowledged: {what} stays stopped."
+    return f"Re-authorized {what}." if trip.state == "closed" else f"Started a probe of {what}."
+
+
+def _page(
+    request: HttpRequest, row: TripRow, form: TripForm, status: int = 200, refusal: str = ""
+) -> HttpResponse:
+    context = {
+        "fleet": row.fleet,
+        "subject": row.subject,
+        "trip": row.trip,
+        "evidence": Evidence(row, frame_of(request).kills),
+        "form": form,
+        "refusal": refusal,
+    }
+    return render(request, "dashboard/trip.html", context, status=status)

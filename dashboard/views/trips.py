@@ -1,0 +1,64 @@
+"""Every trip, past and present, and pausing by hand."""
+
+from django.contrib import messages
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_safe
+
+from breaker.engine.trips import CURRENT
+from breaker.store import decisions
+from breaker.store.models import Scope, TripRow
+from dashboard import wording
+from dashboard.forms.stops import StopForm
+from dashboard.frame import chosen_fleet, frame_of
+from dashboard.paging import page_of, parameter
+from dashboard.scopes import actor, requires
+from dashboard.views.kills import warn_if_unknown
+
+TABS = {
+    "": ("All", Q()),
+    "stopped": ("Stopped", Q(state__in=CURRENT)),
+    "resumed": ("Resumed", Q(state="closed")),
+    "false-alarm": ("False alarms", Q(false_alarm=True)),
+}
+
+
+@requires(Scope.READ)
+@require_safe
+def trips(request: HttpRequest) -> HttpResponse:
+    tab = request.GET.get("show", "")
+    tab = tab if tab in TABS else ""
+    rows = TripRow.objects.real().brief().filter(TABS[tab][1]).select_related("fleet").order_by("-at")
+    for name, column in (("fleet", "fleet__name"), ("subject", "subject"), ("rule", "rule")):
+        if value := parameter(request, name):
+            rows = rows.filter(**{column: value})
+    if words := parameter(request, "q"):
+        rows = rows.filter(
+            Q(subject__icontains=words) | Q(rule__icontains=words) | Q(target__icontains=words)
+        )
+    context = {
+        "page": page_of(request, rows),
+        "tabs": [(name, label) for name, (label, _) in TABS.items()],
+        "tab": tab,
+        "narrowed": {
+            name: value for name in ("fleet", "subject", "rule") if (value := parameter(request, name))
+        },
+    }
+    return render(request, "dashboard/trips.html", context)
+
+
+@requires(Scope.STOP)
+def pause(request: HttpRequest) -> HttpResponse:
+    data = request.POST if request.method == "POST" else None
+    form = StopForm(data, frame_of(request).fleets, allow_all=False, initial={"fleet": chosen_fleet(request)})
+    if not form.is_valid():
+        return render(request, "dashboard/pause.html", {"form": form}, status=400 if form.is_bound else 200)
+    fleet, subject, reason = (form.cleaned_data[name] for name in ("fleet", "subject", "reason"))
+    decided = decisions.pause(fleet, subject, actor(request), reason)
+    what = wording.phrase(subject)
+    messages.success(
+        request, f"Paused {what}." if decided.opened else f"Nothing to pause: {what} was already stopped."
+    )
+    warn_if_unknown(request, fleet, subject)
+    return redirect("console:trip", decided.trip.id)
