@@ -12,7 +12,7 @@ def sign(draft: Draft, command: Decision) -> Signature:
 
 
 def collect(draft: Draft, trip: Trip, command: StartProbe | Reauthorize) -> list[Approval]:
-    """Add a request to a trip that is being edited. Return those who agree if they are enough, else nobody."""
+    """Add a request to a trip that is being edited. Return those who agree, once they are enough."""
     signature = sign(draft, command)
     if not signature.reason:
         raise Invalid("Give a reason: it goes on the record.", field="reason")

@@ -46,9 +46,8 @@ def ask(draft: Draft, command: Ask) -> Permit | Refusal:
 def _ask_again(draft: Draft, earlier: Action, action: Action) -> Permit | Refusal:
     subjects = action.subjects().values()
     blocking = [stop for stop in stops(draft, subjects) if stop.reason != "half_open"]
-    for trip in filter(None, map(draft.current_trip, subjects)):
-        if not breakers.is_probed_by(trip, earlier):
-            blocking.append(refusal(trip, draft))
+    trips = filter(None, map(draft.current_trip, subjects))
+    blocking += [refusal(trip, draft) for trip in trips if not breakers.is_probed_by(trip, earlier)]
     if blocking:
         return blocking[0]
     if earlier.state != "open" or earlier.expires_at is None:
@@ -101,6 +100,6 @@ def _reserved(finding: Finding) -> Refusal:
         reason="reserved",
         subject=finding.subject,
         rule=name,
-        detail=f'Work in flight has reserved what is left of "{name}" on {finding.subject}; ask again shortly.',
+        detail=f'Work in flight has reserved the rest of "{name}" on {finding.subject}; ask again shortly.',
         retry_after_seconds=RESERVED_RETRY_SECONDS,
     )

@@ -85,8 +85,9 @@ class Policy:
     def price(self, usage: Usage) -> tuple[Decimal, bool]:
         """What the usage costs, and whether it took the fallback price to say so."""
         unprefixed = usage.model.rpartition("/")[2]
+        names = (usage.model, unprefixed, unprefixed.partition(":")[2])  # "openai/gpt-4o", "openai:gpt-4o"
         for pattern, price in self._prices:
-            if pattern.match(usage.model) or pattern.match(unprefixed):
+            if any(map(pattern.match, names)):
                 return price.of(usage), False
         if usage.list_price is not None:
             return usage.list_price, False

@@ -219,5 +219,7 @@ def _as_anomaly(report: Report, call: Call, fields: Fields) -> Report:
         if not is_absent(fields.get(name)):
             raise Invalid(f"An anomaly takes no {name}. Send the action as a report of its own.", field=name)
     report.call = call
+    if report.id:  # a detector may use the id of the action that it saw, and must not settle that action
+        report.id = "anomaly:" + report.id.removeprefix("anomaly:")
     report.result = None if is_absent(fields.get("detail")) else Content.of(fields["detail"])
     return report

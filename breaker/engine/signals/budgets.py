@@ -46,6 +46,8 @@ class Budget(Signal):
             self._take_grants(meter, action)
         else:
             self._charge(meter, self.quantity(action), action, now)
+            if meter.grants:
+                self._cover(meter, now)
 
     def undo(self, meter: Meter, action: Action, now: Instant) -> None:
         """Take back what an open permit reserved, or what a lost one was charged."""
@@ -74,8 +76,6 @@ class Budget(Signal):
 
     def _charge(self, meter: Meter, amount: Quantity, action: Action, now: Instant) -> None:
         meter.tally = meter.tally.plus(amount, self.window, action.booked_at or action.at, now)
-        if meter.grants:
-            self._cover(meter, now)
 
     def _belongs(self, grant: Grant, rule: Rule) -> bool:
         """A grant whose rule was renamed stays with the meter."""
