@@ -8,7 +8,7 @@ from breaker.api import fields
 from breaker.api.base import Endpoint, operation
 from breaker.api.paging import PageQuery, Pager, page_of
 from breaker.engine import clock
-from breaker.store import audit
+from breaker.store import audit, patrol
 from breaker.store.models import AuditEntry, Scope
 
 
@@ -27,6 +27,14 @@ class AuditEntrySerializer(fields.Output):
     def get_fields(self) -> dict[str, serializers.Field]:  # type: ignore[type-arg]
         details = serializers.DictField(help_text="What else the kind records, such as what was in flight.")
         return {**super().get_fields(), "data": details}  # DRF owns the attribute
+
+
+class VerificationSerializer(fields.Output):
+    intact = serializers.BooleanField()
+    problem = fields.TextOrNull(help_text="The first bad entry, and what is wrong with it.")
+    number = serializers.IntegerField(help_text="Of the newest entry that verified just now.")
+    head = fields.TextOrNull(help_text="Its `mac`. Kept elsewhere, it shows a tail that is cut later.")
+    checked_in_full_at = fields.Time(allow_null=True, help_text="Null until the first round has ended.")
 
 
 class AuditQuery(PageQuery):
@@ -56,3 +64,16 @@ class Audit(Endpoint):
         if "until" in query:
             rows = rows.filter(at__lt=clock.to_datetime(query["until"]))
         return Pager(self, "-number").page(rows, AuditEntrySerializer, weigh=lambda entry: len(entry.text))
+
+
+class Verification(Endpoint):
+    @operation("get_audit_verification", Scope.READ, {200: VerificationSerializer})
+    def get(self, request: Request) -> Response:
+        """See whether the audit log verifies
+
+        The newest entries are checked now. A background job goes through the whole chain in rounds.
+        """
+        newest, rounds = patrol.check_newest(), patrol.state()
+        problem = rounds.problem or newest.problem
+        found = {"intact": not problem, "problem": problem, "number": newest.number, "head": newest.head}
+        return Response(VerificationSerializer(found | {"checked_in_full_at": rounds.ended_at or None}).data)

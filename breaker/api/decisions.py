@@ -38,7 +38,9 @@ class Minutes(fields.Quantity):
         return minutes
 
 
-@extend_schema_field({"type": "array", "items": {"type": "string"}, "maxItems": MAX_IDS})
+@extend_schema_field(
+    {"type": "array", "items": {"type": "string"}, "maxItems": MAX_IDS, "examples": [["TRIP_ID"]]}
+)
 class Ids(fields.Value):
     def to_internal_value(self, data: object) -> list[str]:
         if not isinstance(data, list):
@@ -57,7 +59,7 @@ class ProbeRequest(fields.Input):
     actions = fields.Count(
         default=3, min_value=1, max_value=MAX_PROBE_ACTIONS, help_text="How many to let through."
     )
-    minutes = Minutes(default=Decimal("15.000000000"), help_text="How long they have. May be a fraction.")
+    minutes = Minutes(default=Decimal(15), help_text="How long they have. May be a fraction.")
     grant = Grant(default=None, allow_null=True, help_text=_GRANT)
 
 

@@ -1,11 +1,13 @@
 """Every failure as `{"code", "detail", "field"}`."""
 
 import logging
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
 from django.db import Error as DatabaseError
-from django.http import Http404, HttpRequest, JsonResponse
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 from rest_framework.exceptions import ValidationError
 from rest_framework.response import Response
@@ -15,6 +17,8 @@ from breaker.engine.parsing import MAX_BODY_BYTES
 from breaker.engine.parsing.wording import echo
 
 logger = logging.getLogger(__name__)
+
+View = Callable[[HttpRequest], HttpResponse]
 
 
 class NotAllowed(BreakerError):
@@ -41,7 +45,17 @@ def no_such_route(request: HttpRequest) -> JsonResponse:
     return JsonResponse(error.body(), status=error.status)
 
 
-no_such_route.login_required = False  # type: ignore[attr-defined]
+def read_only(view: View) -> View:
+    """For a plain Django view under /api/."""
+
+    @wraps(view)
+    def checked(request: HttpRequest) -> HttpResponse:
+        if request.method in ("GET", "HEAD"):
+            return view(request)
+        error = NotAllowed(f"This route takes GET, not {echo(request.method)}.")
+        return JsonResponse(error.body(), status=error.status, headers={"Allow": "GET, HEAD"})
+
+    return checked
 
 
 def _translated(exception: Exception) -> BreakerError | None:

@@ -22,12 +22,7 @@ from breaker.store.models import Fleet
 
 LONGEST_REASON = 2000
 
-QUANTITY = {
-    "type": ["number", "string"],
-    "minimum": 0,
-    "maximum": int(quantities.LARGEST),
-    "examples": ["0.30"],
-}
+QUANTITY = {"type": ["number", "string"], "minimum": 0, "maximum": int(quantities.LARGEST)}
 
 _UNESCAPED_PLUS = re.compile(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$")  # a query string reads "+" as a space
 _LONG_AGO = re.compile(r"0|[01]\d{3}-\d\d-\d\d.*")
@@ -91,7 +86,7 @@ class Subject(Value):
         return clean_subject(data if isinstance(data, str) else "", self.name)
 
 
-@extend_schema_field({"type": "string", "maxLength": LONGEST_REASON})
+@extend_schema_field({"type": "string", "maxLength": LONGEST_REASON, "examples": ["The cause is fixed."]})
 class Reason(Value):
     def to_internal_value(self, data: object) -> str:
         if not isinstance(data, str):
@@ -156,7 +151,7 @@ class Time(Value):
         return clock.rfc3339(clock.from_datetime(value) if isinstance(value, datetime) else value)
 
 
-@extend_schema_field({"type": "string", "format": "decimal", "examples": ["0.3"]})
+@extend_schema_field({"type": "string", "format": "decimal"})
 class Quantity(Value):
     def to_internal_value(self, data: object) -> Decimal:
         return parse_quantity(data, self.name)

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from typing import Any
 
 from django.db import transaction
@@ -12,6 +13,7 @@ from drf_spectacular.utils import OpenApiParameter
 from rest_framework.response import Response
 
 from breaker.api.base import Endpoint
+from breaker.engine import quantities
 from breaker.engine.errors import Conflict
 from breaker.store.models import StoredAnswer
 
@@ -66,8 +68,8 @@ def _key(view: Endpoint) -> str:
     return view.request.headers.get(HEADER, "").strip()
 
 
-def _plain(value: object) -> object:
-    return value.pk if isinstance(value, Model) else str(value)
+def _plain(value: Model | Decimal) -> object:
+    return value.pk if isinstance(value, Model) else quantities.text(value)
 
 
 def _digest(text: str) -> str:

@@ -3,26 +3,28 @@
 from django.urls import path, re_path
 
 from breaker.api import actions, audit, channels, decisions, errors, fleets, kills, meters, tokens, trips
+from breaker.api.schema import views as schema
 
 ROUTES = {
     "v1/trips": trips.Trips,
     "v1/trips/acknowledge": decisions.AcknowledgeTrips,
     "v1/trips/probe": decisions.ProbeTrips,
     "v1/trips/reauthorize": decisions.ReauthorizeTrips,
-    "v1/trips/<trip_id>": trips.Trip,
-    "v1/trips/<trip_id>/acknowledge": decisions.AcknowledgeTrip,
-    "v1/trips/<trip_id>/probe": decisions.ProbeTrip,
-    "v1/trips/<trip_id>/reauthorize": decisions.ReauthorizeTrip,
+    "v1/trips/<str:trip_id>": trips.Trip,
+    "v1/trips/<str:trip_id>/acknowledge": decisions.AcknowledgeTrip,
+    "v1/trips/<str:trip_id>/probe": decisions.ProbeTrip,
+    "v1/trips/<str:trip_id>/reauthorize": decisions.ReauthorizeTrip,
     "v1/kills": kills.Kills,
-    "v1/kills/<kill_id>": kills.Kill,
-    "v1/kills/<kill_id>/release": kills.Release,
+    "v1/kills/<str:kill_id>": kills.Kill,
+    "v1/kills/<str:kill_id>/release": kills.Release,
     "v1/meters": meters.Meters,
     "v1/actions": actions.Actions,
     "v1/audit": audit.Audit,
+    "v1/audit/verification": audit.Verification,
     "v1/fleets": fleets.Fleets,
-    "v1/fleets/<name>": fleets.Fleet,
-    "v1/fleets/<name>/versions": fleets.PolicyVersions,
-    "v1/fleets/<name>/versions/<int:version>": fleets.PolicyVersion,
+    "v1/fleets/<str:name>": fleets.Fleet,
+    "v1/fleets/<str:name>/versions": fleets.PolicyVersions,
+    "v1/fleets/<str:name>/versions/<int:version>": fleets.PolicyVersion,
     "v1/tokens": tokens.Tokens,
     "v1/tokens/<int:token_id>": tokens.Token,
     "v1/channels": channels.Channels,
@@ -33,5 +35,7 @@ ROUTES = {
 
 urlpatterns = [
     *(path(route + slash, view.as_view()) for route, view in ROUTES.items() for slash in ("", "/")),
+    re_path(r"^schema/?$", schema.schema, name="api_schema"),
+    re_path(r"^docs/?$", schema.docs, name="api_docs"),
     re_path("", errors.no_such_route),
 ]

@@ -15,7 +15,7 @@ from breaker.engine import clock
 from breaker.engine.names import FLEET
 from breaker.engine.policy import Policy
 from breaker.store import fleets, ledger
-from breaker.store.models import ActionRow, Fleet, MarkRow, SubjectRow
+from breaker.store.models import ActionRow, Fleet, MarkRow, StoredAnswer, SubjectRow
 
 BATCH_SIZE = 500
 PAUSE_SECONDS = 0.02
@@ -53,6 +53,10 @@ def forget_subjects() -> None:
 
 def forget_sessions() -> None:
     SessionStore.clear_expired()
+
+
+def forget_answers() -> None:
+    StoredAnswer.objects.lapsed().delete()
 
 
 def _cutoff() -> clock.Instant:

@@ -25,5 +25,6 @@ JOBS = [
     Job("old-actions", "breaker.jobs.retention.forget_actions", every_seconds=60),
     Job("idle-subjects", "breaker.jobs.retention.forget_subjects", every_seconds=3600),
     Job("drills", "breaker.jobs.drills.run_due", every_seconds=15),
+    Job("old-answers", "breaker.jobs.retention.forget_answers", every_seconds=3600),
     Job("sessions", "breaker.jobs.retention.forget_sessions", every_seconds=3600),
 ]

@@ -1,6 +1,8 @@
 """Settings of the operator API."""
 
-API_APPS = ["rest_framework", "drf_spectacular", "drf_spectacular_sidecar"]
+from breaker import __version__
+
+API_APPS = ["breaker.api"]  # for its page; DRF and drf-spectacular need not be apps to serve JSON
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
@@ -9,7 +11,17 @@ REST_FRAMEWORK = {
     ],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
-    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_SCHEMA_CLASS": "breaker.api.schema.inspector.Inspector",
     "EXCEPTION_HANDLER": "breaker.api.errors.respond",
     "UNICODE_JSON": False,  # an error may quote a lone surrogate, which UTF-8 cannot carry
+}
+
+SPECTACULAR_SETTINGS = {
+    "VERSION": __version__,
+    "OAS_VERSION": "3.1.0",
+    "SORT_OPERATIONS": False,
+    "SORT_OPERATION_PARAMETERS": False,
+    "ENUM_GENERATE_CHOICE_DESCRIPTION": False,
+    "PREPROCESSING_HOOKS": ["breaker.api.schema.document.without_twins"],
+    "POSTPROCESSING_HOOKS": ["breaker.api.schema.document.with_written_parts"],
 }
