@@ -5,7 +5,7 @@ import math
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import UTC, datetime
 from decimal import Decimal
 from types import TracebackType
@@ -18,7 +18,7 @@ from breaker_client.errors import Rejected, Stopped, TimedOut, find_stop
 from breaker_client.interrupt import Interrupter
 from breaker_client.kills import Listener
 from breaker_client.outcomes import Outcome, judge
-from breaker_client.run import current_run
+from breaker_client.run import current_run, implying
 
 if TYPE_CHECKING:
     from breaker_client.client import Breaker
@@ -105,21 +105,14 @@ class Action:
             log.exception("Breaker could not report %s", self.fields["action"])
 
     def __enter__(self) -> Self:
-        return self.start()
-
-    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
-        if error is None and self._timeout is not None and time.monotonic() - self._began > self._timeout:
-            self.finish(late := self.timed_out())
-            raise late
-        self.finish(error)
+        self.start()
+        return self._enter(self._timed())
 
     async def __aenter__(self) -> Self:
         await self.astart()
-        self._block = self.interruptible()
-        self._block.__enter__()
-        return self
+        return self._enter(self.interruptible())
 
-    async def __aexit__(
+    def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
         try:
@@ -128,6 +121,11 @@ class Action:
             self.finish(cause)
             raise
         self.finish(error)
+
+    async def __aexit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self.__exit__(kind, error, traceback)
 
     @contextmanager
     def interruptible(self) -> Iterator[None]:
@@ -160,14 +158,26 @@ class Action:
     def timed_out(self) -> TimedOut:
         return TimedOut(f"{self.fields['action']} took longer than {self._timeout} s")
 
+    def _enter(self, limit: AbstractContextManager[None]) -> Self:
+        self._block = ExitStack()
+        self._block.enter_context(implying(self.fields["run"]))
+        self._block.enter_context(limit)
+        return self
+
+    @contextmanager
+    def _timed(self) -> Iterator[None]:
+        """Blocking code cannot be interrupted, so it is found late when it ends."""
+        began = time.monotonic()
+        yield
+        if self._timeout is not None and time.monotonic() - began > self._timeout:
+            raise self.timed_out()
+
     def _ask_fields(self, name: str, options: ActionOptions) -> dict[str, Any]:
         breaker, run = self._breaker, self._run
         fields: dict[str, Any] = {key: value for key, value in options.items() if key != "timeout"}
         fields["agent"] = breaker.agent
         fields["action"] = names.lowered(name)
-        fields["run"] = (
-            names.clean(options.get("run") or (run.id if run else breaker.default_run or "")) or None
-        )
+        fields["run"] = names.clean(options.get("run") or breaker.run_id or "") or None
         if target := options.get("target"):
             fields["target"] = (
                 names.lowered(target) if options.get("kind") == "handoff" else names.clean(target)
@@ -179,6 +189,10 @@ class Action:
         }
         fields["labels"] = labels or None
         fields["args"] = pack(options.get("args"), digest_only=breaker.digests_only)
+        if isinstance(context := options.get("context"), int | float):
+            fields["context"] = min(
+                context, 1
+            )  # An overflowing context is the case to report, not to refuse.
         if self._timeout is not None and options.get("ttl") is None:
             fields["ttl"] = math.ceil(min(self._timeout + REPORT_GRACE_SECONDS, MAX_TTL_SECONDS))
         return fields
@@ -198,7 +212,7 @@ class Action:
 
     def _admitted(self, permit: Permit) -> Self:
         self.id, self.warnings, self.probe = permit.id, permit.warnings, permit.probe
-        self._granted, self._began = permit.granted, time.monotonic()
+        self._granted = permit.granted
         if not permit.granted:
             log.warning("Breaker is unreachable: %s goes ahead without a permit", self.fields["action"])
         if self._run:
@@ -206,8 +220,9 @@ class Action:
         try:
             if self._run:
                 self._run.check()  # A sibling may have been stopped while this one was asking.
-            for near in permit.warnings if self._breaker.on_warning else ():
-                self._breaker.on_warning(near)  # type: ignore[misc]
+            if on_warning := self._breaker.on_warning:
+                for near in permit.warnings:
+                    on_warning(near)
         except BaseException:
             self._breaker.link.outbox.put({"id": self.id, "outcome": "cancelled"})
             raise

@@ -98,6 +98,14 @@ class Ask:
                 await asyncio.sleep(step.seconds)
 
     def _steps(self) -> _Steps:
+        try:
+            return (yield from self._until_decided())
+        except BaseException:
+            if self._unanswered:
+                self._give_back()
+            raise
+
+    def _until_decided(self) -> _Steps:
         pauses, paused = backoff(PAUSED_POLL_SECONDS), False
         while True:
             answer = yield from self._try()
@@ -178,8 +186,6 @@ class Ask:
         stop = self._link.known_stop(self._subjects) if self._patience.fail_open else None
         if self._patience.fail_open and stop is None:
             return Permit(self._fields["id"], granted=False)
-        if self._unanswered:
-            self._give_back()
         url = self._link.transport.url
         raise stop or Stopped("unreachable", f"Breaker at {url} gave no decision: {answer.detail}", url=url)
 

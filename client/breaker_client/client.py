@@ -17,7 +17,7 @@ from breaker_client.errors import BreakerError
 from breaker_client.guard import wrap
 from breaker_client.kills import KillCallback, Listener, detached
 from breaker_client.link import Link, link_to
-from breaker_client.run import Run, current_run
+from breaker_client.run import Run, current_run, inherited_id
 
 HANDOFF_TTL_SECONDS = 3_600
 MAX_DETAIL_CHARACTERS = 1_000
@@ -53,7 +53,7 @@ class Breaker:
         if not (self._token.isascii() and self._token.isprintable()):
             raise BreakerError("The token holds characters that no token has. Copy it again.")
         self.labels = names.clean_labels(labels)
-        self.default_run = names.clean(os.environ.get("BREAKER_RUN", "")) or None
+        self._default_run = names.clean(os.environ.get("BREAKER_RUN", "")) or None
         self.patience = Patience(patience, wait, fail_open)
         self.digests_only = digests_only
         self.on_warning = on_warning
@@ -66,6 +66,11 @@ class Breaker:
     def __getstate__(self) -> dict[str, Any]:
         """A copy has the settings, but not the connections or the `on_kill` callbacks."""
         return {**self.__dict__, "_listeners": [], "_link": None}
+
+    @property
+    def run_id(self) -> str | None:
+        """The run that an action begun here would belong to."""
+        return inherited_id() or self._default_run
 
     def for_agent(self, agent: str) -> Self:
         """The same settings for another agent of the fleet."""
@@ -133,8 +138,8 @@ class Breaker:
         report = {
             "id": uuid.uuid4().hex,
             "agent": self.agent,
-            "anomaly": names.clean(name),
-            "run": run.id if run else self.default_run,
+            "anomaly": names.clean(name) or "unnamed",
+            "run": self.run_id,
             "labels": {**self.labels, **(run.labels if run else {})} or None,
             "at": datetime.now(UTC).isoformat(),
         }
@@ -142,7 +147,7 @@ class Breaker:
 
     def on_kill(self, callback: Callback) -> Callback:
         """Call `callback(stop)` whenever this agent, one of its labels or its fleet is killed."""
-        subjects = names.subjects({"agent": self.agent, "run": self.default_run, "labels": self.labels})
+        subjects = names.subjects({"agent": self.agent, "run": self._default_run, "labels": self.labels})
         listener = Listener(subjects, detached(callback))
         self.link.watcher.add(listener)
         self._listeners.append(listener)

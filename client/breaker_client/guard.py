@@ -60,10 +60,13 @@ def _namer(function: Callable[..., Any]) -> Callable[[tuple[Any, ...], dict[str,
     try:
         signature = inspect.signature(function)
     except ValueError:  # Some built-ins have none.
-        return lambda args, kwargs: {"args": args, **kwargs}
+        signature = inspect.Signature()
 
     def name_arguments(args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
-        bound = signature.bind(*args, **kwargs)
+        try:
+            bound = signature.bind(*args, **kwargs)
+        except TypeError:  # Another decorator may supply the rest. If not, the call itself will say so.
+            return {"args": args, **kwargs}
         bound.apply_defaults()
         return {name: value for name, value in bound.arguments.items() if name not in ("self", "cls")}
 

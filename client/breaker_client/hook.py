@@ -65,7 +65,7 @@ def _ask(breaker: Breaker, event: Mapping[str, Any]) -> dict[str, Any]:
     action = breaker.action(
         event["tool_name"],
         id=_permit_id(event),
-        run=breaker.default_run or event.get("session_id"),
+        run=breaker.run_id or event.get("session_id"),
         target=_host(event.get("tool_input")),
         args=event.get("tool_input"),
         ttl=TTL_SECONDS,

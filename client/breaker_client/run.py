@@ -2,7 +2,7 @@
 
 import contextlib
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Self
 
@@ -17,11 +17,29 @@ if TYPE_CHECKING:
     from breaker_client.client import Breaker
 
 _current: ContextVar["Run | None"] = ContextVar("breaker_run", default=None)
+_implied: ContextVar[str | None] = ContextVar("breaker_implied_run", default=None)
 
 
 def current_run() -> "Run | None":
     """The innermost `run` block around the caller."""
     return _current.get()
+
+
+def inherited_id() -> str | None:
+    """The run that the caller is part of: its block's, or else that of the action which it works for."""
+    run = _current.get()
+    return run.id if run else _implied.get()
+
+
+@contextlib.contextmanager
+def implying(run_id: str | None) -> Iterator[None]:
+    """Helpers that an action starts outside any `run` block keep its run, and get no fresh allowance."""
+    token = _implied.set(run_id)
+    try:
+        yield
+    finally:
+        with contextlib.suppress(ValueError):  # A generator can be closed from another context.
+            _implied.reset(token)
 
 
 class Run:
@@ -36,8 +54,7 @@ class Run:
     ) -> None:
         self._breaker = breaker
         self._parent = parent = current_run()
-        inherited = parent.id if parent else breaker.default_run
-        self.id: str = names.clean("" if run_id is None else run_id) or inherited or uuid.uuid4().hex
+        self.id: str = names.clean("" if run_id is None else run_id) or breaker.run_id or uuid.uuid4().hex
         self.labels: dict[str, str] = {**(parent.labels if parent else {}), **names.clean_labels(labels)}
         # A helper's block inside the same run shares that run's stop and warnings.
         self._root: Run = parent._root if parent and parent.id == self.id else self

@@ -18,7 +18,6 @@ from breaker_client.action import Action
 from breaker_client.client import Breaker
 from breaker_client.errors import Capped
 from breaker_client.integrations.common import model_call, refusal_text, tool_call, usage_of
-from breaker_client.run import current_run
 
 ToolAnswer = ToolMessage | Command[Any]
 
@@ -196,7 +195,7 @@ def _tell_model(action: Action, request: ToolCallRequest, capped: Capped) -> Too
 def _thread_as_run(breaker: Breaker, settings: Mapping[str, Any] | None) -> str | None:
     """Outside a `run` block, a checkpointed thread is the run."""
     thread = (settings or {}).get("thread_id")
-    return None if current_run() or breaker.default_run or thread is None else str(thread)
+    return breaker.run_id or (None if thread is None else str(thread))
 
 
 def _model_name(request: ModelRequest[Any]) -> str | None:

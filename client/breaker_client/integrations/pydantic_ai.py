@@ -12,7 +12,6 @@ from pydantic_ai.models import ModelRequestContext
 from breaker_client.client import Breaker
 from breaker_client.errors import Capped
 from breaker_client.integrations.common import model_call, refusal_text, tool_call, usage_of
-from breaker_client.run import current_run
 
 
 class BreakerCapability(AbstractCapability[Any]):
@@ -32,7 +31,9 @@ class BreakerCapability(AbstractCapability[Any]):
         model = request_context.model.model_name
         prompt = [_read_by_model(part) for message in request_context.messages for part in message.parts]
         max_tokens = (request_context.model_settings or {}).get("max_tokens")
-        async with model_call(self._breaker, model, prompt, max_tokens, run=self._run(ctx)) as action:
+        async with model_call(
+            self._breaker, model, prompt, max_tokens, run=self._breaker.run_id or ctx.run_id
+        ) as action:
             response: ModelResponse = await handler(request_context)
             if (usage := response.usage).input_tokens or usage.output_tokens:
                 action.usage = usage_of(
@@ -47,7 +48,9 @@ class BreakerCapability(AbstractCapability[Any]):
     async def wrap_tool_execute(
         self, ctx: RunContext[Any], *, call: ToolCallPart, tool_def: Any, args: Any, handler: Any
     ) -> Any:
-        action = tool_call(self._breaker, call.tool_name, args, self._handoffs, self._run(ctx))
+        action = tool_call(
+            self._breaker, call.tool_name, args, self._handoffs, self._breaker.run_id or ctx.run_id
+        )
         try:
             async with action:
                 try:
@@ -61,10 +64,6 @@ class BreakerCapability(AbstractCapability[Any]):
             if action.id is not None:  # The tool did run, and something inside it was capped.
                 raise
             raise ToolFailed(refusal_text(capped)) from capped
-
-    def _run(self, ctx: RunContext[Any]) -> str | None:
-        """Outside a `run` block, the agent's own run is the run."""
-        return None if current_run() or self._breaker.default_run else ctx.run_id
 
 
 def _read_by_model(part: object) -> object:

@@ -81,8 +81,8 @@ class _Call:
         if response is not None and hasattr(response, "iter_bytes"):  # A stream, or a raw response.
             meter_response(response, self._meter)
         else:
-            usage = getattr(answer, "usage", None)
-            counts = usage.model_dump(warnings=False) if hasattr(usage, "model_dump") else usage  # type: ignore[union-attr]
+            usage: Any = getattr(answer, "usage", None)
+            counts = usage.model_dump(warnings=False) if hasattr(usage, "model_dump") else usage
             self._meter.read_message({"model": getattr(answer, "model", None), "usage": counts})
             self._meter.finish()
         return answer

@@ -1,0 +1,26 @@
+import asyncio
+
+from tests.support.processes import BIN, clean_environment
+
+
+def history(fleet, breaker=None, *keys):
+    """What the server has on record, oldest first. With keys, only those fields of each action."""
+    assert breaker is None or breaker.flush(60)
+    actions = fleet.list("actions")[::-1]
+    return [tuple(map(action.get, keys)) for action in actions] if keys else actions
+
+
+def environment(fleet):
+    """What a user's shell holds to reach this fleet."""
+    variables = clean_environment()
+    path = f"{BIN}:{variables['PATH']}"
+    return variables | {"BREAKER_URL": fleet.server.url, "BREAKER_TOKEN": fleet.token, "PATH": path}
+
+
+def run(coroutine):
+    """`asyncio.run`, with a bound that only a failing test reaches."""
+    return asyncio.run(asyncio.wait_for(coroutine, 60))
+
+
+async def forever():
+    await asyncio.Event().wait()

@@ -1,0 +1,95 @@
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.client.helpers import environment, history
+from tests.support import Process, eventually
+
+# A shell and a grandchild that both ignore SIGTERM.
+STUBBORN = "trap '' TERM; sleep 600 & echo ready $!; wait"
+
+
+def supervise(fleet, *arguments, **variables):
+    command = ["breaker-run", "--agent", "bot", *arguments]
+    return subprocess.run(
+        command, env=environment(fleet) | variables, text=True, capture_output=True, timeout=120
+    )
+
+
+@pytest.fixture
+def start(tmp_path):
+    started = []
+
+    def make(fleet, script, *options):
+        command = ["breaker-run", "--agent", "bot", "--grace", "0.2", *options, "--", "sh", "-c", script]
+        started.append(process := Process(command, tmp_path / f"{len(started)}.log", env=environment(fleet)))
+        process.wait_until(lambda: "ready" in process.output)
+        return process
+
+    yield make
+    for process in started:
+        process.stop()
+
+
+def has_ended(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", pid], text=True, capture_output=True).stdout
+    return not state.strip() or state.startswith("Z")
+
+
+def test_the_commands_output_and_status_pass_through_and_are_reported(fleet):
+    done = supervise(fleet, "--run", "r1", "--", "sh", "-c", "echo $BREAKER_AGENT $BREAKER_RUN; exit 3")
+
+    assert (done.returncode, done.stdout) == (3, "bot r1\n")
+    assert history(fleet, None, "action", "run", "outcome") == [("sh", "r1", "error")]
+
+
+def test_a_kill_ends_the_whole_process_group(fleet, operator, start):
+    process = start(fleet, STUBBORN)
+    operator.kill(fleet, subject="agent:bot")
+
+    assert process.popen.wait(60) == 123
+    eventually(lambda: has_ended(process.output.split()[1]))
+    assert "kill" in process.output
+
+
+def test_a_trip_ends_only_a_command_that_asked_for_that(fleet, start):
+    patient, strict = start(fleet, "echo ready; sleep 600"), start(fleet, STUBBORN, "--stop-on-trip")
+    fleet.trip()
+
+    assert strict.popen.wait(60) == 123
+    assert patient.stop(signal.SIGINT) == 128 + signal.SIGINT
+
+
+def test_the_wall_clock_limit(fleet):
+    assert supervise(fleet, "--timeout", "0.2s", "--", "sleep", "600").returncode == 124
+    assert history(fleet, None, "outcome") == [("error",)]
+
+
+def test_what_a_command_leaves_behind_is_ended(fleet):
+    done = supervise(fleet, "--grace", "0.2", "--", "sh", "-c", "sleep 600 & echo $!")
+
+    eventually(lambda: has_ended(done.stdout.strip()))
+
+
+def test_nothing_starts_without_a_permit(fleet, nowhere, tmp_path):
+    touch = ["--", "touch", str(tmp_path / "ran")]
+    assert supervise(fleet, "--patience", "0", *touch, BREAKER_URL=nowhere).returncode == 123
+    assert supervise(fleet, *touch, BREAKER_TOKEN="").returncode == 125
+    assert supervise(fleet, "--", str(tmp_path / "missing")).returncode == 127
+    fleet.trip()
+    assert supervise(fleet, *touch).returncode == 123
+
+    assert not Path(touch[-1]).exists()
+
+
+def test_a_command_ends_when_the_server_stays_away(own_server, start):
+    fleet = own_server.fleet()
+    closed, opened = (start(fleet, STUBBORN, "--patience", "2", *more) for more in ([], ["--fail-open"]))
+    own_server.crash()
+
+    assert closed.popen.wait(60) == 123
+    assert "cannot be reached" in closed.output
+    assert opened.popen.poll() is None
+    opened.popen.terminate()
