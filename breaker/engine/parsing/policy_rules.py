@@ -12,7 +12,7 @@ from breaker.engine.parsing import nodes
 from breaker.engine.parsing.policy_filters import read_filter, read_label
 from breaker.engine.parsing.queries import BOOLEANS
 from breaker.engine.parsing.units import read_measure, read_seconds
-from breaker.engine.parsing.wording import advice, guess, listed, quoted
+from breaker.engine.parsing.wording import advice, echo, guess, listed, quoted
 from breaker.engine.parsing.yaml_tree import Mistake, Node, Text
 from breaker.engine.quantities import LARGEST, Unit
 from breaker.engine.rules import Effect, Rule
@@ -110,7 +110,7 @@ def _per(node: Node, key: str) -> str:
         return read_label(text)
     if text.value.lower() in ("minute", "hour", "day", "month") or read_seconds(text.value):
         raise Mistake(
-            text.line, f'per says what is counted apart. For a period, write "window: {text.value}".'
+            text.line, f'per says what is counted apart. For a period, write "window: {echo(text.value)}".'
         )
     return nodes.choice(text, key, _PER)
 

@@ -27,6 +27,7 @@ Fields: TypeAlias = dict[str, Any]
 
 MAX_ENTRIES = 16  # labels, or amounts
 MAX_TTL_SECONDS = 24 * 60 * 60
+ANOMALY_ID_PREFIX = "anomaly:"
 
 _KINDS: tuple[Kind, ...] = ("tool", "model", "handoff")
 _OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
@@ -79,16 +80,13 @@ def parse_report(value: object, pinned_agent: str | None = None, *, exported: bo
     fields = _known_fields(value, _EXPORTED_FIELDS if exported else REPORT_FIELDS, "A report")
     call = _call(fields, pinned_agent)
     at = fields.get("at")
-    report = Report(
-        figures=_figures(fields),
-        id=parse_name(fields.get("id"), "id"),
-        at=None if is_absent(at) else parse_time(at, "at"),
-    )
+    report = Report(figures=_figures(fields), at=None if is_absent(at) else parse_time(at, "at"))
     if anomaly := parse_name(fields.get("anomaly"), "anomaly"):
         call.kind, call.anomaly = "anomaly", anomaly.lower()
         return _as_anomaly(report, call, fields)
     if not is_absent(fields.get("detail")):
         raise Invalid('detail belongs to an anomaly. For an action, use "result" or "error".', field="detail")
+    report.id = parse_name(fields.get("id"), "id")
     if call.agent and call.action:
         report.call = call
     elif report.id is None:
@@ -219,7 +217,12 @@ def _as_anomaly(report: Report, call: Call, fields: Fields) -> Report:
         if not is_absent(fields.get(name)):
             raise Invalid(f"An anomaly takes no {name}. Send the action as a report of its own.", field=name)
     report.call = call
-    if report.id:  # a detector may use the id of the action that it saw, and must not settle that action
-        report.id = "anomaly:" + report.id.removeprefix("anomaly:")
+    report.id = _anomaly_id(fields.get("id"))
     report.result = None if is_absent(fields.get("detail")) else Content.of(fields["detail"])
     return report
+
+
+def _anomaly_id(value: object) -> str | None:
+    """A detector may use the id of the action that it saw, and must not settle that action."""
+    name = parse_name(value.removeprefix(ANOMALY_ID_PREFIX) if isinstance(value, str) else value, "id")
+    return name and ANOMALY_ID_PREFIX + name

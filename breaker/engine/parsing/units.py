@@ -119,7 +119,7 @@ def _share(value: Decimal, text: str, key: str, *, percent: bool) -> Decimal:
         return parse_quantity(value / 100, key)
     if value >= 1:
         raise Invalid(
-            f'{key} is a share, so {quoted(text)} is unclear. Write "{text}%", or a fraction below 1.'
+            f'{key} is a share, so {quoted(text)} is unclear. Write "{_tidy(text)}%", or a fraction below 1.'
         )
     return value
 

@@ -23,6 +23,7 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff
 _PASTED = str.maketrans({"\xa0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None})
 _FENCE = re.compile(r"^```\w*[ \t]*$", re.MULTILINE)  # copied along with a Markdown block
 _CURLY_QUOTES = re.compile("[\u201c\u201d\u201e\u2018\u2019](.*)[\u201c\u201d\u2018\u2019]")
+_TOO_LARGE = f"the policy is larger than {MAX_POLICY_BYTES // 1024} KiB"
 _TOO_DEEP = f"this is nested more than {MAX_LEVELS} levels deep."
 _NULLS = ("~", "null", "Null", "NULL")
 
@@ -70,7 +71,7 @@ def decode_policy(data: str | bytes) -> str:
 def read_tree(data: str | bytes) -> Node | None:
     """None if the file holds nothing but comments."""
     if len(data) > MAX_POLICY_BYTES:
-        raise Mistake(1, f"the policy is larger than {MAX_POLICY_BYTES // 1024} KiB.")
+        raise Mistake(1, f"{_TOO_LARGE}.")
     text = _FENCE.sub("", decode_policy(data).translate(_PASTED))
     if found := _UNPRINTABLE.search(text):
         raise Mistake(
@@ -80,13 +81,15 @@ def read_tree(data: str | bytes) -> Node | None:
         return _Builder(yaml.parse(text, _LOADER)).document()
     except yaml.MarkedYAMLError as error:
         raise _syntax_mistake(error, text.rstrip().split("\n")) from None
+    except (ValueError, OverflowError):  # without libyaml, an escape such as "\U00110000"
+        raise Mistake(1, "an escape in double quotes names no character.") from None
 
 
 class _Builder:
     def __init__(self, events: Iterator[yaml.Event]) -> None:
         self.events = events
-        self.anchors: dict[str | None, tuple[Node, int]] = {}
-        self.values = 0
+        self.anchors: dict[str | None, tuple[Node, int, int]] = {}
+        self.values = self.characters = 0
 
     def document(self) -> Node | None:
         root = None
@@ -104,22 +107,23 @@ class _Builder:
                 raise Mistake(
                     line, f"no anchor is named {quoted(event.anchor)}. To give a pattern, put it in quotes."
                 )
-            node, size = self.anchors[event.anchor]
-            self.count(size, line)
+            node, values, characters = self.anchors[event.anchor]
+            self.count(values, characters, line)
             return node
         if getattr(event, "tag", None):
             raise Mistake(line, 'a value cannot start with "!". To leave something out, use "unless".')
-        before = self.values
-        self.count(1, line)
+        values, characters = self.values, self.characters
         if isinstance(event, yaml.ScalarEvent):
+            self.count(1 + event.value.count(","), len(event.value), line)  # commas may make it a list
             node = _text(event, line)
         else:
+            self.count(1, 0, line)
             children = self.children(level, line)
             node = (
                 _pairs(line, children) if isinstance(event, yaml.MappingStartEvent) else Items(line, children)
             )
         if event.anchor:
-            self.anchors[event.anchor] = (node, self.values - before)
+            self.anchors[event.anchor] = (node, self.values - values, self.characters - characters)
         return node
 
     def children(self, level: int, line: int) -> list[Node]:
@@ -130,10 +134,13 @@ class _Builder:
             children.append(self.node(event, level + 1))
         return children
 
-    def count(self, values: int, line: int) -> None:
+    def count(self, values: int, characters: int, line: int) -> None:
         self.values += values
+        self.characters += characters
         if self.values > MAX_VALUES:
             raise Mistake(line, f"the policy holds more than {MAX_VALUES:,} values, counting aliases.")
+        if self.characters > MAX_POLICY_BYTES:
+            raise Mistake(line, f"{_TOO_LARGE}, with its aliases written out.")
 
 
 def _text(event: yaml.ScalarEvent, line: int) -> Text:

@@ -49,8 +49,8 @@ def effect(action):
             "attempt": 3,
         },
         {"action": "pay", "error": "timed out after 30s", "outcome": "rejected"},
-        {"anomaly": "odd", "detail": {"score": 3}, "action": "pay", "target": "bank"},
-        {"anomaly": "odd"},
+        {"id": 7, "anomaly": "odd", "detail": {"score": 3}, "action": "pay", "target": "bank"},
+        {"id": "x" * 200, "anomaly": "odd"},
     ],
 )
 def test_an_exported_action_replays_to_the_same_record(fields):

@@ -72,6 +72,7 @@ def test_all_mistakes_come_at_once_in_order():
         ("signal: errors, limit: 1, outcomes: [eror]", 'Did you mean "error"?'),
         ("signal: spend, limit: 1, per: customer", "labels.KEY"),
         ("signal: spend, limit: 1, per: day", "window: day"),
+        ('signal: spend, limit: 1, per: "1\\nh"', "window: 1\\nh"),
         ("signal: spend, limit: 1, per: labels.a:b", '":"'),
         ("signal: spend, limit: 1, effect: block", "trip, cap or warn"),
         ("signal: spend, limit: 1, approvals: 0", "at least 1"),
@@ -131,6 +132,7 @@ def test_a_mistake_in_a_rule(rule, said):
         ("rules: []\n# a\x00b", 2, "control character"),
         ("rules: []\n[a]: b", 2, "must be a word"),
         ("rules: []\nmode: !!python/object/apply:os.getcwd []", 2, '"!"'),
+        ('rules: "\\U00110000"', 1, "escape"),
         ("rules: &r [*r]", 1, "no anchor"),
     ],
 )
@@ -153,8 +155,10 @@ def doubling(template):
         (doubling("[*a{0}, *a{0}]"), "more than 20,000 values"),
         (doubling("{{<<: [*a{0}, *a{0}]}}"), "more than 20,000 values"),
         ("rules:\n" + "".join(FINE.replace("fine", f"r{n}") for n in range(201)), "at most 200 rules"),
+        (f"a: &a {'x' * 100_000}\nb: [*a, *a]", "with its aliases written out"),
+        (f"rules: []\ngrades:\n  G3: {'x,' * 100_000}", "more than 20,000 values"),
     ],
-    ids=["size", "flow depth", "block depth", "aliases", "merges", "rules"],
+    ids=["size", "flow depth", "block depth", "aliases", "merges", "rules", "long alias", "commas"],
 )
 def test_past_a_limit(text, said):
     assert said in refusal(text).detail

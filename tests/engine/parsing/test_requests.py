@@ -197,7 +197,7 @@ def test_the_outcome_follows_the_error_unless_it_is_given(fields, outcome):
 def test_an_anomaly():
     parsed = report(id="a1", agent="bot", run="r", anomaly="Off-Topic", detail="payroll", at=1_772_357_400)
     assert parsed.call == Call(agent="bot", run="r", kind="anomaly", anomaly="off-topic")
-    assert (parsed.id, parsed.at, parsed.result) == ("a1", NINE_THIRTY, Content.of("payroll"))
+    assert (parsed.id, parsed.at, parsed.result) == ("anomaly:a1", NINE_THIRTY, Content.of("payroll"))
 
 
 def test_nothing_is_dropped_from_an_anomaly_or_mistaken_for_one():
