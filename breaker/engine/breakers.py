@@ -9,8 +9,6 @@
 Only `reauthorize` closes one, and only a person's command reaches it.
 """
 
-import copy
-
 from msgspec.structs import replace
 
 from breaker.engine import approvals, grants
@@ -189,17 +187,17 @@ def _open(draft: Draft, trip: Trip) -> Trip:
     return trip
 
 
-def _end_probe(draft: Draft, trip: Trip, verdict: Verdict, **data: str) -> Trip:
+def _end_probe(draft: Draft, trip: Trip, verdict: Verdict, detail: str | None = None) -> Trip:
     trip = draft.edit_trip(trip)
     trip.state = "open"
     trip.probe = trip.probe and replace(trip.probe, verdict=verdict)
-    log(draft, "probe_ended", trip, verdict=verdict, **data)
+    log(draft, "probe_ended", trip, verdict=verdict, detail=detail)
     return trip
 
 
 def _fail_probe(draft: Draft, trip: Trip, why: str, cause: Action | None) -> Trip:
     """Retire the trip, so that nobody resumes on its evidence, and return its successor for opening."""
-    successor = copy.copy(trip)
+    successor = replace(trip)
     successor.id, successor.at, successor.state = new_id(draft.now), draft.now, "open"
     successor.supersedes, successor.probe_failure, successor.cause = trip.id, why, cause
     successor.probe = successor.acknowledged = successor.paused = None

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+import unicodedata
 
 from breaker.engine.clock import Instant
 from breaker.engine.errors import Invalid
@@ -15,6 +16,8 @@ _SUBJECT_FORMS = "fleet, agent:NAME, run:ID, action:NAME, target:NAME or labels.
 
 def clean_name(text: str, field: str) -> str:
     name = text.strip()
+    if not name.isascii() and len(name) <= 4 * LONGEST_NAME:
+        name = unicodedata.normalize("NFC", name)  # "é" is one name however a keyboard composed it
     if not name:
         raise Invalid(f"{field} must not be empty.", field=field)
     if len(name) > LONGEST_NAME:

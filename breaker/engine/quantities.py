@@ -40,9 +40,9 @@ class Unit(StrEnum):
         if self is Unit.SECONDS:
             return clock.describe(int(value * clock.SECOND))
         if self is Unit.SHARE:
-            return f"{text(round(value * 100, 1))}%"
+            return f"{text(round(Decimal(value) * 100, 1))}%"
         if self is Unit.TIMES:
-            return f"{text(round(value, 2))} times"
+            return f"{text(round(Decimal(value), 2))} times"
         whole, _, places = text(value).partition(".")
         if self is Unit.MONEY:
             return f"${int(whole):,}.{places:0<2}"

@@ -1,5 +1,7 @@
 """An action ends: its agent reports it, or its permit is lost."""
 
+from msgspec.structs import replace
+
 from breaker.engine import booking, breakers
 from breaker.engine.actions import Action, Call
 from breaker.engine.answers import Receipt
@@ -41,7 +43,7 @@ def report(draft: Draft, command: Reports) -> Receipt:
 
 def lose(draft: Draft, permit: Action) -> None:
     """Charge a permit that was not reported in time its estimate."""
-    action = permit.__copy__()
+    action = replace(permit)
     action.state, action.booked_at = "lost", permit.expires_at
     judge = Judge(Step(draft, action, draft.now, action.subjects()))
     booking.record(judge.step, permit)
@@ -50,7 +52,7 @@ def lose(draft: Draft, permit: Action) -> None:
 
 
 def _settle(draft: Draft, permit: Action, item: Report, subjects: dict[str, str]) -> None:
-    action = permit.__copy__()
+    action = replace(permit)
     _end(draft, action, item)
     action.booked_at = permit.booked_at or draft.now  # a late report corrects the booking where it is
     judge = Judge(Step(draft, action, draft.now, subjects))

@@ -1,9 +1,10 @@
 """The state that a decision reads, and the draft that it writes."""
 
-import copy
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeVar
+
+from msgspec.structs import replace
 
 from breaker.engine.actions import Action
 from breaker.engine.answers import Event
@@ -112,7 +113,7 @@ class Draft:
             if stored is None:
                 subject = Subject(first_at=self.now, seen_at=self.now)
             else:
-                subject = stored.__copy__()
+                subject = replace(stored)
                 subject.meters = stored.meters.copy()
             if subject.policy_version != self.policy.version:
                 self._drop_unused_meters(subject)
@@ -121,7 +122,7 @@ class Draft:
 
     def edit_trip(self, trip: Trip) -> Trip:
         if trip.id not in self.writes.trips:
-            self.writes.trips[trip.id] = copy.copy(trip)
+            self.writes.trips[trip.id] = replace(trip)
         return self.writes.trips[trip.id]
 
     def _drop_unused_meters(self, subject: Subject) -> None:
@@ -138,5 +139,5 @@ class Draft:
 def edit_meter(subject: Subject, slot: str) -> Meter:
     """A meter of a subject that is being edited."""
     stored = subject.meters.get(slot)
-    meter = subject.meters[slot] = Meter() if stored is None else stored.__copy__()
+    meter = subject.meters[slot] = Meter() if stored is None else replace(stored)
     return meter

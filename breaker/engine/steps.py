@@ -1,8 +1,9 @@
 """An action on its way past the signals."""
 
-import copy
 from hashlib import blake2b
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from breaker.engine.actions import Action, Call
 from breaker.engine.clock import Instant
@@ -40,7 +41,8 @@ class Step:
         key = mark_key(signal, self.action, self.subjects)
         if key is None:
             raise ValueError(f"{signal.name} has no item for this action.")
-        mark = copy.copy(self.mark(signal)) or Mark(subject=self.subjects[signal.marks_per])
+        stored = self.mark(signal)
+        mark = replace(stored) if stored else Mark(subject=self.subjects[signal.marks_per])
         mark.at = max(mark.at, self.at)
         mark.keep_until = keep_until
         self.draft.writes.marks[key] = mark

@@ -20,6 +20,10 @@ QUEUE_SIZE = 30_000
 UNHEALTHY_SECONDS = 2
 
 
+def overloaded() -> Unavailable:
+    return Unavailable("The server has too much to decide. Try again shortly.", code="overloaded")
+
+
 class Entry(NamedTuple):
     caller: Caller
     command: Ask | Reports
@@ -48,7 +52,7 @@ class Committer:
         weight = max(len(command.items), 1) if isinstance(command, Reports) else 1
         waiting = self._weights.get(fleet_id, 0) + weight
         if waiting > FLEET_QUEUE_SIZE or self._weight + weight > QUEUE_SIZE:
-            raise Unavailable("The server has too much to decide. Try again shortly.", code="overloaded")
+            raise overloaded()
         entry = Entry(caller, command, weight, asyncio.get_running_loop().create_future())
         if fleet_id not in self._queues:
             self._queues[fleet_id] = deque()

@@ -1,17 +1,25 @@
 """The agent API's routes."""
 
 import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from typing import TypeVar
 
 from breaker.engine.answers import Permit, Receipt, Refusal
 from breaker.engine.parsing import parse_ask, parse_reports, parse_status, parse_strict
 from breaker.gate import replies
-from breaker.gate.callers import Callers
-from breaker.gate.committer import Committer
+from breaker.gate.callers import Caller, Callers
+from breaker.gate.committer import Committer, overloaded
 from breaker.gate.database import DatabaseThread, unavailable
 from breaker.gate.http import Request, Response
 from breaker.gate.watcher import Watcher
 from breaker.store import standing
+
+LARGE_BODY_BYTES = 32 * 1024
+MOST_UNPARSED_BYTES = 48 * 1024 * 1024
+
+Parsed = TypeVar("Parsed")
 
 
 class Services:
@@ -22,11 +30,26 @@ class Services:
         self.callers = Callers(self.reader)
         self.committer = Committer()
         self.watcher = Watcher(self.reader)
+        self._parser = ThreadPoolExecutor(1, "gate-parser")
+        self._unparsed_bytes = 0
+
+    async def parse(self, parse: Callable[[bytes, str | None], Parsed], body: bytes, caller: Caller) -> Parsed:
+        """A large body is parsed on a thread, so that it holds up neither other agents nor a kill."""
+        if len(body) <= LARGE_BODY_BYTES:
+            return parse(body, caller.pinned_agent)
+        if self._unparsed_bytes > MOST_UNPARSED_BYTES:
+            raise overloaded()
+        self._unparsed_bytes += len(body)
+        try:
+            return await asyncio.wrap_future(self._parser.submit(parse, body, caller.pinned_agent))
+        finally:
+            self._unparsed_bytes -= len(body)
 
 
 async def permits(services: Services, request: Request) -> Response:
     caller = await services.callers.identify(request)
-    answer = await services.committer.submit(caller, parse_ask(await request.body(), caller.pinned_agent))
+    command = await services.parse(parse_ask, await request.body(), caller)
+    answer = await services.committer.submit(caller, command)
     if isinstance(answer, Permit):
         return replies.permit(answer)
     assert isinstance(answer, Refusal)
@@ -36,7 +59,8 @@ async def permits(services: Services, request: Request) -> Response:
 async def reports(services: Services, request: Request) -> Response:
     caller = await services.callers.identify(request)
     strict = parse_strict(request.query)
-    answer = await services.committer.submit(caller, parse_reports(await request.body(), caller.pinned_agent))
+    command = await services.parse(parse_reports, await request.body(), caller)
+    answer = await services.committer.submit(caller, command)
     assert isinstance(answer, Receipt)
     return replies.receipt(answer, strict)
 

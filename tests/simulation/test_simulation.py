@@ -147,7 +147,8 @@ class Simulation:
 
 def as_yaml(rule):
     meter = rule.meter
-    text = f"name: {rule.name}, signal: {meter.signal}, per: {meter.per}, limit: {rule.limit}, effect: {rule.effect}"
+    text = f"name: {rule.name}, signal: {meter.signal}, per: {meter.per}, limit: {rule.limit}"
+    text += f", effect: {rule.effect}"
     text += f", approvals: {rule.approvals}" if rule.effect == "trip" else ""
     text += f", window: {meter.window}" if meter.window else ""
     return text + (f", match: {{action: {meter.only_action}}}" if meter.only_action else "")
