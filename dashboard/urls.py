@@ -1,6 +1,7 @@
-from django.urls import URLPattern, URLResolver, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from dashboard.views import group, kills, now, subject, subjects, trip, trips
+from dashboard.views import handoffs, readiness, tuning
 
 app_name = "console"
 
@@ -18,4 +19,13 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("runs/", subjects.runs, name="runs"),
     path("runs/detail/", subject.subject, {"prefix": "run:"}, name="run"),
     path("subjects/detail/", subject.subject, name="subject"),
+    path("handoffs/", handoffs.page, name="handoffs"),
+    path("tuning/", tuning.page, name="tuning"),
+    path("tuning/readings/", tuning.readings, name="tuning_readings"),
+    path("tuning/<name>/limit/", tuning.set_limit, name="tuning_limit"),
+    path("tuning/<name>/backtest/", tuning.try_draft, name="policy_backtest"),
+    path("readiness/", readiness.page, name="readiness"),
+    path("readiness/<name>/drill/", readiness.run_drill, name="drill"),
+    path("readiness/<name>/schedule/", readiness.schedule_drills, name="drill_schedule"),
+    path("", include("dashboard.manage.urls")),
 ]

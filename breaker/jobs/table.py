@@ -26,5 +26,6 @@ JOBS = [
     Job("idle-subjects", "breaker.jobs.retention.forget_subjects", every_seconds=3600),
     Job("drills", "breaker.jobs.drills.run_due", every_seconds=15),
     Job("old-answers", "breaker.jobs.retention.forget_answers", every_seconds=3600),
+    Job("audit-chain", "breaker.store.patrol.advance", every_seconds=60),
     Job("sessions", "breaker.jobs.retention.forget_sessions", every_seconds=3600),
 ]

@@ -44,7 +44,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         users.change(user, Actor(user.username, "session"), password=password)
 
     def get_password_change_redirect_url(self, request: HttpRequest) -> str:
-        return reverse("account")
+        return reverse("console:account")
 
     def add_message(
         self, request: HttpRequest, level: int, message_template: str | None = None, *args: Any, **kwargs: Any

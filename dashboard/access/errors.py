@@ -41,7 +41,7 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
     origin = request.headers.get("Origin", "")[:200]
     if reason.startswith("Origin checking failed"):
         detail = (
-            f"The form came from {origin}, but BREAKER_URL is {settings.BREAKER_URL}, so nothing was changed. "
+            f"The form came from {origin}, but BREAKER_URL is {settings.BREAKER_URL}. Nothing was changed. "
             "If your address bar shows the first, correct BREAKER_URL and restart Breaker. "
             "If not, another site tried to act in your name."
         )

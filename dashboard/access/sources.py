@@ -17,7 +17,7 @@ IPV6_PREFIX = 64  # one subscriber
 
 
 def source_of(request: HttpRequest) -> str:
-    """A browser that has signed in under this name before is a source of its own, even on a shared address."""
+    """A browser that has signed in under this name before counts by itself, even on a shared address."""
     mark = request.get_signed_cookie(COOKIE, default="", salt=COOKIE, max_age=COOKIE_AGE) or ""
     browser, _, owner = mark.partition(".")
     # The forms that take no name, such as the second step, are limited for each user as well.
@@ -33,7 +33,7 @@ def remember_browser(response: HttpResponse, user: User) -> None:
         f"{secrets.token_hex(8)}.{_fingerprint(user.username)}",
         salt=COOKIE,
         max_age=COOKIE_AGE,
-        path=reverse("account"),
+        path=reverse("console:account"),
         secure=settings.SESSION_COOKIE_SECURE,
         httponly=True,
         samesite="Lax",
@@ -45,7 +45,7 @@ def _fingerprint(name: str) -> str:
 
 
 def _address(request: HttpRequest) -> str:
-    """Each proxy appends the address that it heard from. Whatever stands before those is the client's claim."""
+    """Each proxy appends the address that it heard from. What stands before those is only a claim."""
     forwarded = [hop.strip() for hop in request.headers.get("X-Forwarded-For", "").split(",")]
     hops = [*filter(None, forwarded), request.META.get("REMOTE_ADDR", "")]
     hop = hops[-settings.BREAKER_PROXIES - 1 :][0]

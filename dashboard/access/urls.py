@@ -10,9 +10,8 @@ from django.urls import path, re_path
 from dashboard.access import oidc, views
 
 urlpatterns = [
-    path("", views.account, name="account"),
-    path("", views.account, name="mfa_index"),  # where allauth returns to
-    path("login/", account.login, name="account_login"),
+    path("", views.account, name="mfa_index"),  # allauth's name for console:account
+    path("login/", views.login, name="account_login"),
     path("login/code/", mfa.authenticate, name="mfa_authenticate"),
     path("logout/", account.logout, name="account_logout"),
     path("inactive/", account.account_inactive, name="account_inactive"),

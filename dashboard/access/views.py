@@ -1,22 +1,34 @@
+"""One's own account."""
+
 from allauth.account import views as allauth
-from django.contrib.auth.decorators import login_required
+from allauth.mfa.models import Authenticator
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse_lazy
 
+from breaker.store.models import Scope
+from dashboard.scopes import requires
 
-@login_required
+login = allauth.LoginView.as_view(extra_context={"provider": settings.BREAKER_OIDC_NAME})
+choose_password = allauth.PasswordResetFromKeyView.as_view(success_url=reverse_lazy("account_login"))
+
+
+@requires(Scope.READ)
 def account(request: HttpRequest) -> HttpResponse:
-    return render(request, "access/account.html")
+    factors = {one.type: one for one in Authenticator.objects.filter(user=request.user)}
+    codes = factors.get(Authenticator.Type.RECOVERY_CODES)
+    context = {
+        "totp": factors.get(Authenticator.Type.TOTP),
+        "codes_left": len(codes.wrap().get_unused_codes()) if codes else 0,
+    }
+    return render(request, "access/account.html", context)
 
 
-@login_required
+@requires(Scope.READ)
 def change_password(request: HttpRequest) -> HttpResponse:
     """Someone who only has single sign-on must not outlast it by giving themselves a password."""
     if not request.user.has_usable_password():  # type: ignore[union-attr]
-        return redirect("account")
+        return redirect("console:account")
     response: HttpResponse = allauth.password_change(request)
     return response
-
-
-choose_password = allauth.PasswordResetFromKeyView.as_view(success_url=reverse_lazy("account_login"))

@@ -2,7 +2,7 @@ from django.db import models
 
 
 class CacheEntry(models.Model):
-    """The table of Django's database cache, as a model so that migrating creates it."""
+    """A row of `store.cache`. Deleting one loses nothing that matters for long."""
 
     cache_key = models.CharField(max_length=255, primary_key=True)
     value = models.TextField()

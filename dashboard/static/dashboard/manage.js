@@ -1,0 +1,58 @@
+// The policy editor's line numbers, and two guards against losing or repeating work.
+"use strict";
+
+(() => {
+  // Reloading a page that shows a new secret must not make another.
+  const once = document.querySelector("[data-shown-once]");
+  if (once) history.replaceState(null, "", once.dataset.shownOnce || location.href);
+
+  const form = document.querySelector("[data-draft]");
+  if (!form) return;
+  form.addEventListener("input", () => (form.dataset.draft = "unsaved"));
+  // Any form, since the kill switch must never meet a question.
+  document.addEventListener("submit", () => (form.dataset.draft = ""));
+  addEventListener("beforeunload", (event) => form.dataset.draft && event.preventDefault());
+
+  const text = form.querySelector("textarea");
+  if (!text) return;
+  const gutter = form.querySelector(".gutter");
+  const problems = document.getElementById("problems");
+
+  function numberLines() {
+    const count = text.value.split("\n").length;
+    while (gutter.children.length > count) gutter.lastChild.remove();
+    for (let line = gutter.children.length + 1; line <= count; line++) {
+      gutter.append(Object.assign(document.createElement("div"), { textContent: line }));
+    }
+    gutter.scrollTop = text.scrollTop;
+  }
+
+  function markMistakes() {
+    for (const number of gutter.querySelectorAll(".wrong")) number.className = "";
+    for (const link of problems.querySelectorAll("[data-line]")) {
+      gutter.children[link.dataset.line - 1]?.classList.add("wrong");
+    }
+  }
+
+  function goTo(line) {
+    const start = text.value.split("\n", line - 1).reduce((length, one) => length + one.length + 1, 0);
+    text.setSelectionRange(start, start);
+    text.focus();
+    text.scrollTop = (line - 4) * parseFloat(getComputedStyle(text).lineHeight);
+  }
+
+  text.addEventListener("input", numberLines);
+  text.addEventListener("scroll", () => (gutter.scrollTop = text.scrollTop));
+  problems.addEventListener("htmx:afterSwap", markMistakes);
+  problems.addEventListener("click", (event) => {
+    if (!event.target.dataset.line) return;
+    event.preventDefault();
+    goTo(event.target.dataset.line);
+  });
+
+  gutter.hidden = false;
+  numberLines();
+  markMistakes();
+  const first = problems.querySelector("[data-line]");
+  if (first) goTo(first.dataset.line);
+})();
