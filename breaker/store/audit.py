@@ -15,7 +15,7 @@ from breaker.engine import clock
 from breaker.engine.answers import Event
 from breaker.engine.commands import Actor
 from breaker.store import outbox
-from breaker.store.models import AuditEntry, Installation
+from breaker.store.models import AuditEntry, Fleet, Installation
 
 FORMAT = 1
 
@@ -40,7 +40,6 @@ KINDS = (
     "user_changed",
     "channel_created",
     "channel_deleted",
-    "drill_failed",
     "audit_broken",
 )
 
@@ -54,13 +53,15 @@ def storable(text: str) -> str:
 
 def record(
     kind: str, by: Actor, *, fleet: str = "", subject: str = "", reason: str = "", **data: Any
-) -> AuditEntry:
+) -> None:
     """Log one thing that happened outside the engine. Call it in the transaction that makes the change."""
     event = Event(kind=kind, at=clock.now(), by=by, subject=subject, reason=storable(reason), data=data)
-    return append(fleet, [event])[0]
+    append(fleet, [event])
 
 
-def append(fleet: str, events: Sequence[Event]) -> list[AuditEntry]:
+def append(fleet: str, events: Sequence[Event]) -> None:
+    if fleet and Fleet.objects.filter(name=fleet, throwaway=True).exists():
+        return  # a drill logs its result, not its rehearsed trips
     with transaction.atomic(savepoint=False):
         installation = Installation.lock()
         entries = []
@@ -71,7 +72,6 @@ def append(fleet: str, events: Sequence[Event]) -> list[AuditEntry]:
         AuditEntry.objects.bulk_create(entries)
         installation.save(update_fields=["audit_number", "audit_head"])
         outbox.enqueue(fleet, entries)
-    return entries
 
 
 def key_id() -> str:

@@ -57,6 +57,7 @@ class ActionRow(FleetRow):
             models.Index(
                 fields=["fleet", "run", "number"], name="action_run", condition=Q(run__isnull=False)
             ),
+            models.Index(fields=["fleet", "number"], name="action_handoff", condition=Q(kind="handoff")),
             models.Index(
                 fields=["fleet", "open_until"], name="action_open", condition=Q(open_until__isnull=False)
             ),
