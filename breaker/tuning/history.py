@@ -23,5 +23,5 @@ def since(fleet: Fleet, start: Instant) -> Iterator[Action]:
 
 def latest(fleet: Fleet, start: Instant, most: int) -> list[str]:
     """The newest actions in their stored form, which is cheap to hand to another process."""
-    rows = ActionRow.objects.filter(fleet=fleet, number__gte=start).order_by("-number")
+    rows = ActionRow.objects.filter(fleet=fleet, number__gte=start, at__gte=start).order_by("-number")
     return list(rows.values_list("data", flat=True)[:most])

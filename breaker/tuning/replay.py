@@ -64,7 +64,7 @@ class Summary(Struct):
 
 
 class Replay:
-    """An action that asked is asked again, and may be refused. One that only reported is recorded, as it was."""
+    """An action that asked is asked again, and may be refused. One that only reported is recorded."""
 
     def __init__(self, policy: Policy, scratch: Scratch) -> None:
         self.policy = policy

@@ -1,0 +1,73 @@
+"""Who hands work to whom, over a fleet's latest hand-offs."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from breaker.engine import clock
+from breaker.store.models import ActionRow, Fleet
+
+DAYS = 7
+MOST_HANDOFFS = 20_000
+
+Edge = tuple[str, str]  # from, to
+
+
+@dataclass
+class Pair:
+    """Two agents, whichever way the work went."""
+
+    agents: Edge
+    handoffs: int = 0
+    rejected: int = 0
+    reentries: Counter[str] = field(default_factory=Counter)  # by run
+
+    @property
+    def worst_run(self) -> str:
+        return self.reentries.most_common(1)[0][0]
+
+
+@dataclass
+class Survey:
+    edges: Counter[Edge] = field(default_factory=Counter)
+    reentries: Counter[Edge] = field(default_factory=Counter)
+    depths: Counter[str] = field(default_factory=Counter)  # each run's number of hand-offs
+    pairs: list[Pair] = field(default_factory=list)  # most re-entries first
+
+    @property
+    def is_complete(self) -> bool:
+        return self.edges.total() < MOST_HANDOFFS
+
+    def main_agents(self, most: int) -> list[str]:
+        """Those with the most re-entries and then the most hand-offs, so that a ping-pong pair is never cut."""
+        weights: dict[str, list[int]] = defaultdict(lambda: [0, 0])
+        for edge, count in self.edges.items():
+            for agent in edge:
+                weights[agent][0] += self.reentries[edge]
+                weights[agent][1] += count
+        return sorted(sorted(weights, key=weights.__getitem__, reverse=True)[:most])
+
+
+def survey(fleet: Fleet) -> Survey:
+    rows = ActionRow.objects.filter(fleet=fleet, kind="handoff", number__gte=clock.now() - DAYS * clock.DAY)
+    return _count(rows.order_by("-number").values_list("run", "agent", "target", "outcome")[:MOST_HANDOFFS])
+
+
+def _count(handoffs: Iterable[tuple[str | None, str, str, str]]) -> Survey:
+    found = Survey()
+    pairs: dict[Edge, Pair] = {}
+    taken = set()
+    for run, source, target, outcome in handoffs:
+        edge, agents = (source, target), (min(source, target), max(source, target))
+        pair = pairs.get(agents) or pairs.setdefault(agents, Pair(agents))
+        found.edges[edge] += 1
+        pair.handoffs += 1
+        pair.rejected += outcome == "rejected"
+        if run:
+            found.depths[run] += 1
+            if target and (run, edge) in taken:
+                found.reentries[edge] += 1
+                pair.reentries[run] += 1
+            taken.add((run, edge))
+    found.pairs = sorted(pairs.values(), key=lambda one: (one.reentries.total(), one.handoffs), reverse=True)
+    return found

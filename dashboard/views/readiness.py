@@ -1,0 +1,77 @@
+"""A fleet's checklist, and its drills."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST, require_safe
+
+from breaker.engine.errors import BreakerError
+from breaker.jobs import drills
+from breaker.store.models import DrillSchedule, Fleet, Scope
+from breaker.tuning import readiness
+from dashboard.frame import chosen_fleet
+from dashboard.scopes import actor, requires
+
+LISTED_DRILLS = 6
+ORDER = ("failing", "unknown", "ready")
+
+
+class ScheduleForm(forms.Form):
+    every_hours = forms.TypedChoiceField(
+        label="Schedule",
+        choices=[("", "Never"), *DrillSchedule.Every.choices],
+        coerce=int,
+        empty_value=None,
+        required=False,
+    )
+
+
+@requires(Scope.READ)
+@require_safe
+def page(request: HttpRequest) -> HttpResponse:
+    fleet = chosen_fleet(request)
+    if fleet is None:
+        return render(request, "tuning/readiness.html")
+    items = sorted(readiness.checklist(fleet), key=lambda item: ORDER.index(item.state))
+    schedule = DrillSchedule.objects.filter(fleet=fleet).first()
+    context = {
+        "fleet": fleet,
+        "items": items,
+        "failing": sum(item.state == "failing" for item in items),
+        "drills": list(fleet.drills.order_by("-id")[:LISTED_DRILLS]),
+        "schedule": schedule,
+        "form": ScheduleForm(initial={"every_hours": schedule and schedule.every_hours}),
+    }
+    return render(request, "tuning/readiness.html", context)
+
+
+@requires(Scope.STOP)
+@require_POST
+def run_drill(request: HttpRequest, name: str) -> HttpResponse:
+    fleet = get_object_or_404(Fleet.objects.real(), name=name)
+    try:
+        drill = drills.run(fleet, actor(request))
+    except BreakerError as error:
+        messages.error(request, error.detail)
+    else:
+        messages.add_message(request, messages.SUCCESS if drill.passed else messages.ERROR, drill.summary)
+    return _back(fleet)
+
+
+@requires(Scope.ADMIN)
+@require_POST
+def schedule_drills(request: HttpRequest, name: str) -> HttpResponse:
+    fleet = get_object_or_404(Fleet.objects.real(), name=name)
+    form = ScheduleForm(request.POST)
+    if form.is_valid():
+        drills.schedule(fleet, form.cleaned_data["every_hours"], actor(request))
+        messages.success(request, "The schedule is saved.")
+    else:
+        messages.error(request, "Choose a schedule from the list.")
+    return _back(fleet)
+
+
+def _back(fleet: Fleet) -> HttpResponse:
+    return redirect(reverse("console:readiness", query={"fleet": fleet.name}))

@@ -1,0 +1,156 @@
+"""The tuning, hand-offs and readiness pages, and the editor's backtest."""
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from breaker.store import fleets
+from breaker.store.models import DrillSchedule
+from breaker.tuning.handoffs import survey
+from tests.support import policy
+from tests.support.traffic import ask, handoffs, make_fleet, report
+
+PAGES = ["/tuning/", "/handoffs/", "/readiness/"]
+STEPS = "name: steps, signal: actions, per: run, limit: 500"
+MARKUP = "<img src=x onerror=alert(1)>"
+TEAM = [
+    *(
+        one
+        for n in range(30)
+        for one in handoffs(f"t{n}", "triage", ("billing", "support")[n % 3 > 0], "triage")
+    ),
+    *handoffs("refund-7", "triage", "billing", "payments", outcome="rejected"),
+    *handoffs("plan-1", *["planner", "reviewer"] * 5),
+]
+
+
+def runs(count):
+    return [{"agent": f"a{n % 9}", "action": "work", "run": f"r{n}", "cost": 0.01} for n in range(count)] * 2
+
+
+@pytest.mark.parametrize("path", PAGES)
+def test_a_page_says_what_to_do_before_there_is_a_fleet(client_as, path):
+    assert "breaker token create" in client_as("viewer").get(path).text
+
+
+@pytest.mark.parametrize("path", PAGES)
+def test_a_pages_queries_do_not_grow_with_the_fleet(client_as, path):
+    fleet, client = make_fleet(), client_as("admin")
+    counts = []
+    for size in (1, 1, 40):
+        for n in range(size):
+            report(fleet, handoffs(f"r{size}-{n}", *[f"a{n}", f"b{n}"] * 5))
+            ask(fleet, agent=f"a{n}", action=f"tool{n}")
+            fleet.drills.create(policy_version=1, passed=True, checks=[])
+        with CaptureQueriesContext(connection) as queries:
+            assert client.get(path).status_code == 200
+        counts.append(len(queries))
+    assert counts[1] == counts[2]
+
+
+def test_agents_names_stay_text(client_as):
+    fleet, client = make_fleet(), client_as("admin")
+    report(fleet, handoffs(MARKUP, *[MARKUP, "b"] * 5))
+    answers = [client.get(path) for path in ("/handoffs/", "/readiness/")]
+    answers.append(client.post("/tuning/shop/backtest/", {"policy": policy(STEPS.replace("500", "1"))}))
+
+    assert all("&lt;img" in answer.text and "<img src=x" not in answer.text for answer in answers)
+
+
+def test_the_survey_counts_re_entries_as_the_signal_does(db):
+    fleet = make_fleet("name: again, signal: reentries, per: run, limit: 6")
+    report(fleet, TEAM)
+
+    found = survey(fleet)
+
+    assert (found.pairs[0].agents, found.pairs[0].worst_run) == (("planner", "reviewer"), "plan-1")
+    assert found.reentries.total() == 7 and "saw 7 repeated" in ask(fleet, run="plan-1").detail
+    assert found.main_agents(2) == ["planner", "reviewer"]
+    assert (found.depths["plan-1"], sum(pair.rejected for pair in found.pairs)) == (9, 2)
+
+
+def test_a_draft_with_a_mistake_is_told_by_its_line(client_as):
+    make_fleet()
+    answer = client_as("admin").post("/tuning/shop/backtest/", {"policy": policy("name: a, signal: spent")})
+    assert "policy:2:" in answer.text
+
+
+@pytest.mark.parametrize(
+    ("role", "path"),
+    [
+        ("operator", "/tuning/shop/limit/"),
+        ("operator", "/tuning/shop/backtest/"),
+        ("operator", "/readiness/shop/schedule/"),
+        ("viewer", "/readiness/shop/drill/"),
+    ],
+)
+def test_changes_need_their_role(client_as, role, path):
+    make_fleet()
+    assert client_as(role).post(path).status_code == 403
+
+
+@pytest.mark.parametrize("wrong", [{"version": 0}, {"limit": "NaN"}, {"limit": "2.5"}, {"rule": "gone"}])
+def test_a_stale_or_bad_suggestion_changes_nothing(client_as, wrong):
+    make_fleet(STEPS)
+    form = {"rule": "steps", "limit": "3", "version": 1} | wrong
+
+    assert client_as("admin").post("/tuning/shop/limit/", form).status_code == 302
+    assert fleets.get("shop").policy_version == 1
+
+
+def test_a_schedule_is_set_and_ended(client_as):
+    make_fleet()
+    client = client_as("admin")
+    for hours, stored in (("24", [24]), ("5", [24]), ("", [])):
+        client.post("/readiness/shop/schedule/", {"every_hours": hours})
+        assert [one.every_hours for one in DrillSchedule.objects.all()] == stored
+
+
+def test_an_administrator_applies_a_suggested_limit(server, open_console):
+    fleet = server.fleet()
+    fleet.post("reports", runs(120)).expect(200)
+    console = open_console(server, server.admin).go(f"/tuning/?fleet={fleet.name}")
+    console.sees("120 runs")
+    console.check()
+
+    console.press("Set steps to 3")
+
+    console.sees("Stops a run above 3 actions.")
+    assert fleet.list("audit", kind="policy_changed")[0]["actor"] == server.admin.name
+
+
+def test_a_ping_pong_pair_stands_out(server, open_console):
+    fleet = server.fleet()
+    fleet.post("reports", TEAM).expect(200)
+    console = open_console(server, server.admin).go(f"/handoffs/?fleet={fleet.name}")
+    console.check()
+
+    assert console.page.locator(".ping-pong").count() == 2
+    console.press("plan-1")
+    console.page.wait_for_url("**/runs/**")
+
+
+def test_a_drill_from_the_console_makes_its_item_ready(server, open_console):
+    fleet = server.fleet(STEPS.replace("500", "5"), "name: s, signal: surge, limit: 3, window: 1h")
+    fleet.report(action="refund").expect(200)
+    console = open_console(server, server.admin).go(f"/readiness/?fleet={fleet.name}")
+    console.sees("No drill has been run.")
+
+    console.press(f"Drill {fleet.name}")
+
+    console.sees("on the policy that is in force")
+    console.page.locator("#drills summary").click()
+    console.sees("It needs days of history.")
+    console.check()
+
+
+def test_the_editor_backtests_a_draft(server, open_console):
+    fleet = server.fleet()
+    fleet.post("reports", runs(2) * 2).expect(200)
+    console = open_console(server, server.admin).go(f"/policy/edit/?fleet={fleet.name}")
+
+    console.page.fill("[name=policy]", policy(STEPS.replace("500", "2")))
+    console.page.locator("[hx-post*=backtest]").click()
+
+    console.sees("This draft would have tripped 2 times")
+    console.check()
