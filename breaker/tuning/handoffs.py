@@ -39,7 +39,7 @@ class Survey:
         return self.edges.total() < MOST_HANDOFFS
 
     def main_agents(self, most: int) -> list[str]:
-        """Those with the most re-entries and then the most hand-offs, so that a ping-pong pair is never cut."""
+        """By re-entries and then by hand-offs, so that a ping-pong pair is never cut."""
         weights: dict[str, list[int]] = defaultdict(lambda: [0, 0])
         for edge, count in self.edges.items():
             for agent in edge:

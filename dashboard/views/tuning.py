@@ -1,7 +1,7 @@
 """How well each rule fits a fleet's traffic, and what a draft policy would have done."""
 
+from dataclasses import dataclass
 from decimal import Decimal
-from typing import NamedTuple
 
 import msgspec
 from django import forms
@@ -32,7 +32,8 @@ CACHE_SECONDS = 300
 CACHED_ABOVE_ACTIONS = 2000  # fewer are quick to replay, and soon out of date
 
 
-class Fit(NamedTuple):
+@dataclass(frozen=True)
+class Fit:
     rule: Rule
     unit: Unit
     spread: Spread | None

@@ -1,6 +1,7 @@
 """Agents' traffic for in-process tests, put straight through the store."""
 
 import json
+from itertools import pairwise
 
 from breaker.engine.commands import Actor
 from breaker.engine.parsing import parse_ask, parse_reports
@@ -27,7 +28,7 @@ def ask(fleet, **fields):
 
 def handoffs(run, *agents, **fields):
     """Reports of one task as it passes from each agent to the next."""
-    steps = zip(agents, agents[1:], strict=False)
+    steps = pairwise(agents)
     return [
         {"agent": a, "action": "handoff", "kind": "handoff", "target": b, "run": run, **fields}
         for a, b in steps

@@ -57,7 +57,7 @@ class Repeats(Signal):
 
     def explain(self, meter: Meter, observed: Quantity, action: Action) -> str:
         lane = _stalest(_decode(meter.memory)) if meter.memory else []
-        return f"a loop score of {self.unit.show(round(observed, 2))} ({explain(lane)})"
+        return f"a loop score of {self.unit.show(round(Decimal(observed), 2))} ({explain(lane)})"
 
     def series(self, meter: Meter, now: Instant) -> Series:
         lane = _stalest(self._recall(meter, now))

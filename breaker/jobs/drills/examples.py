@@ -25,9 +25,11 @@ def example(policy: Policy, signal: Signal, filler: str = "drill") -> Fields | N
             call = parse_report(fields).call
         except BreakerError:
             continue
+        if call is None:
+            continue
         now = clock.now()
-        action = call and booking.new_action(Draft(policy, Rows(), now), call, "drill", now)
-        if action and signal.per in action.subjects() and signal.covers(action):
+        action = booking.new_action(Draft(policy, Rows(), now), call, "drill", now)
+        if signal.per in action.subjects() and signal.covers(action):
             return fields
     return None
 
