@@ -19,7 +19,7 @@ class Inspector(AutoSchema):
     def get_summary(self) -> str:
         return self._docstring().partition("\n\n")[0]
 
-    def get_description(self) -> str:
+    def get_description(self) -> str:  # type: ignore[override]
         return self._docstring().partition("\n\n")[2]
 
     def get_tags(self) -> list[str]:
