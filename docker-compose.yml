@@ -20,6 +20,7 @@ x-breaker: &breaker
     BREAKER_DATABASE_URL: postgresql://breaker:${POSTGRES_PASSWORD:?set it in .env}@postgres:5432/breaker
     BREAKER_REDIS_URL: redis://redis:6379/0
     BREAKER_ALLOWED_HOSTS: web
+    BREAKER_DRILL_URL: http://web:8000
     BREAKER_LOG_FORMAT: json
   volumes:
     - home:/data

@@ -31,6 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             help="read the password from stdin; otherwise it is asked for or, with no terminal, generated",
         )
     create.add_argument("--email", default="")
+    change.add_argument("--email")
+    change.add_argument("--remove-totp", action="store_true", help="for someone who lost their authenticator")
     change.add_argument("--active", action=argparse.BooleanOptionalAction, help="whether they may log in")
 
 
@@ -65,10 +67,13 @@ def _set_password(args: argparse.Namespace) -> None:
 def _change(args: argparse.Namespace) -> None:
     from breaker.store import users
 
-    if args.role is None and args.active is None:
-        raise CommandError("Say what to change: --role, --active or --no-active.")
+    if (args.role, args.active, args.email) == (None, None, None) and not args.remove_totp:
+        raise CommandError("Say what to change: --role, --email, --active, --no-active or --remove-totp.")
     user = users.get(args.name)
-    users.change(user, actor(), role=args.role, active=args.active)
+    users.change(user, actor(), role=args.role, active=args.active, email=args.email)
+    if args.remove_totp:
+        had_one = users.remove_second_factor(user, actor())
+        say("Removed the second factor." if had_one else "There was no second factor to remove.")
     say(f"{user.username} has the role {user.role}, and is {'active' if user.is_active else 'deactivated'}.")
 
 

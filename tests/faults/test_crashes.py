@@ -1,0 +1,46 @@
+import os
+import signal
+import time
+
+from tests.support.traffic import UNREACHABLE, Traffic
+
+BUDGET = "name: budget, signal: spend, per: fleet, limit: 1000000"
+
+
+def test_sigkill_among_commits_loses_and_doubles_nothing(any_installation):
+    any_installation.workers = 2
+    with any_installation as server, Traffic(server.fleet(BUDGET)) as traffic:
+        for _ in range(3):
+            traffic.wait_for(200, times=100)
+            server.restart()
+        traffic.wait_for(200)
+        traffic.finish()
+
+        assert UNREACHABLE in traffic.seen
+        traffic.assert_books_match()
+
+
+def test_a_stop_that_was_answered_survives_sigkill(any_installation):
+    with any_installation as server:
+        tripped, killed = server.fleet(BUDGET), server.fleet(BUDGET)
+        with Traffic(tripped, killed) as traffic:
+            traffic.wait_for(200)
+            tripped.trip()
+            server.admin.kill(killed)
+            stopped_at = time.monotonic()
+            server.restart()
+            traffic.wait_for(423)
+
+        assert traffic.statuses_since(stopped_at) == {423}
+        assert (tripped.ask().reason, killed.ask().reason) == ("open", "killed")
+
+
+def test_a_killed_worker_is_replaced(own_server):
+    with Traffic(own_server.fleet(BUDGET)) as traffic:
+        traffic.wait_for(200)
+        (worker,) = own_server.process.children()
+        os.kill(worker, signal.SIGKILL)
+        traffic.wait_for(200, times=100)
+
+    traffic.assert_books_match()
+    assert own_server.process.children() != [worker]
