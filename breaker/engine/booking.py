@@ -9,7 +9,7 @@ from breaker.engine.policy import Policy
 from breaker.engine.quantities import ZERO
 from breaker.engine.rows import Draft, edit_meter
 from breaker.engine.steps import Step
-from breaker.engine.subjects import RECENT_ACTIONS
+from breaker.engine.subjects import PULSE_WIDTHS, RECENT_ACTIONS, Totals
 
 
 def new_action(draft: Draft, call: Call, action_id: str | None, at: Instant) -> Action:
@@ -53,10 +53,9 @@ def reserve(judge: Judge) -> None:
     """Hold an ask's estimates on its budgets."""
     step = judge.step
     for budget in step.draft.policy.budgets:
-        name = step.subjects.get(budget.per)
-        if name is None or not budget.covers(step.action):
+        subject = step.rows.get(budget.per)
+        if subject is None or not (budget.covers_all or budget.covers(step.action)):
             continue
-        subject = step.draft.edit_subject(name)
         estimate = budget.quantity(step.action)
         if estimate or budget.slot in subject.meters:
             meter = edit_meter(subject, budget.slot)
@@ -71,10 +70,9 @@ def book(judge: Judge, earlier: Action | None) -> None:
     """Charge a settled or lost action, in place of what its `earlier` state reserved or was charged."""
     step = judge.step
     for budget in step.draft.policy.budgets:
-        name = step.subjects.get(budget.per)
-        if name is None or not budget.covers(step.action):
+        subject = step.rows.get(budget.per)
+        if subject is None or not (budget.covers_all or budget.covers(step.action)):
             continue
-        subject = step.draft.edit_subject(name)
         amount = budget.quantity(step.action)
         if amount or budget.slot in subject.meters:
             meter = edit_meter(subject, budget.slot)
@@ -95,13 +93,14 @@ def record(step: Step, earlier: Action | None) -> None:
     spend = ZERO if action.state == "open" else action.cost
     if earlier and earlier.state == "lost":
         spend -= earlier.cost
-    if earlier and not (errors or spend):
-        return
-    for per, name in step.subjects.items():
-        subject = draft.edit_subject(name)
-        subject.seen_at = step.now
-        subject.count(per, action.booked_at or action.at, actions, errors, spend)
+    at, now, number = action.booked_at or action.at, step.now, (action.number,)
+    for per, subject in step.rows.items():
+        subject.seen_at = now
+        old = subject.totals
+        subject.totals = Totals(old.actions + actions, old.errors + errors, old.spend + spend)
+        if per in PULSE_WIDTHS:
+            subject.add_to_pulse(PULSE_WIDTHS[per], at, actions, errors, spend)
         if earlier is None:
-            subject.recent = (*subject.recent[1 - RECENT_ACTIONS :], action.number)
-            if action.at < subject.first_at:
-                subject.first_at = action.at
+            subject.recent = subject.recent[1 - RECENT_ACTIONS :] + number
+            if at < subject.first_at:
+                subject.first_at = at

@@ -59,8 +59,8 @@ def _fire(draft: Draft, finding: Finding, refused: bool) -> Trip:
 def admit(step: Step) -> None:
     """Spend a slot of each probe that the action passes."""
     draft, action = step.draft, step.action
-    for name in step.subjects.values():
-        trip = draft.current_trip(name)
+    for subject in step.rows.values():
+        trip = draft.trip(subject.trip) if subject.trip else None
         probe = trip.probe if trip and trip.state == "half_open" else None
         if trip and probe and probe.slots_left and action.at > probe.started_at:
             draft.edit_trip(trip).probe = replace(probe, admitted=(*probe.admitted, action.id))

@@ -54,12 +54,12 @@ class Judge:
     def count(self, hook: Hook) -> None:
         """Count the step on each signal that covers it, unless it is from before that subject's restart."""
         step = self.step
+        action, rows = step.action, step.rows
         for signal in step.draft.policy.hearing[hook]:
-            name = step.subjects.get(signal.per)
-            if name is None or not signal.covers(step.action):
+            subject = rows.get(signal.per)
+            if subject is None or action.at <= subject.restarted_at:
                 continue
-            subject = step.draft.edit_subject(name)
-            if step.action.at > subject.restarted_at:
+            if signal.covers_all or signal.covers(action):
                 meter = edit_meter(subject, signal.slot)
                 observed = getattr(signal, hook)(meter, step)
                 if observed is not None and (observed >= signal.calm_below or subject.warned):
@@ -69,13 +69,14 @@ class Judge:
         """Read, for an ask, the signals that only reports move: they may cap it or warn it, but not trip."""
         step = self.step
         for signal in step.draft.policy.passive:
-            name = step.subjects.get(signal.per)
-            meter = step.draft.edit_subject(name).meters.get(signal.slot) if name else None
-            if name is None or meter is None:
+            subject = step.rows.get(signal.per)
+            meter = subject.meters.get(signal.slot) if subject else None
+            if meter is None:
                 continue
             observed = signal.read(meter, step.now)
             if observed < signal.calm_below or not signal.covers(step.action):
                 continue
+            name = step.subjects[signal.per]
             for rule in signal.rules:
                 if not observed or not signal.has_enough(rule, meter, step.now):
                     continue

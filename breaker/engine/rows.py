@@ -98,7 +98,7 @@ class Draft:
         return self.writes.marks.get(key) or self.rows.marks[key]
 
     def current_trip(self, name: str) -> Trip | None:
-        subject = self.subject(name)
+        subject = self.writes.subjects.get(name) or self.rows.subjects[name]
         if subject is None or subject.trip is None:
             return None
         trip = self.trip(subject.trip)

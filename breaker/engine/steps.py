@@ -15,9 +15,12 @@ if TYPE_CHECKING:
 
 
 class Step:
-    """`at` is the moment that it counts at, which a late report puts before `now`."""
+    """`at` is the moment that it counts at, which a late report puts before `now`.
 
-    __slots__ = ("action", "at", "draft", "now", "subjects")
+    `subjects` holds the names of the action's subjects by their `per`, and `rows` their rows, ready to edit.
+    """
+
+    __slots__ = ("action", "at", "draft", "now", "rows", "subjects")
 
     def __init__(self, draft: Draft, action: Action, at: Instant, subjects: dict[str, str]) -> None:
         self.draft = draft
@@ -25,6 +28,7 @@ class Step:
         self.at = at
         self.now = draft.now
         self.subjects = subjects
+        self.rows = {per: draft.edit_subject(name) for per, name in subjects.items()}
 
     def mark(self, signal: "Signal") -> Mark | None:
         """What the signal remembers of this action's item, unless that has lapsed or was restarted."""
@@ -32,7 +36,7 @@ class Step:
         mark = self.draft.mark(key) if key else None
         if mark is None or mark.keep_until <= self.now:
             return None
-        if not signal.learns and mark.at <= self.draft.edit_subject(self.subjects[signal.per]).restarted_at:
+        if not signal.learns and mark.at <= self.rows[signal.per].restarted_at:
             return None
         return mark
 

@@ -1,7 +1,6 @@
 """A subject's row: its breaker, its meters, and the little history that pages show."""
 
 from decimal import Decimal
-from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -16,7 +15,9 @@ PULSE_WIDTHS = {"fleet": 15 * MINUTE, "agent": HOUR}
 PULSE_LENGTH = 26 * HOUR
 
 
-class Totals(NamedTuple):
+class Totals(Struct, frozen=True, array_like=True, gc=False):
+    """Figures for pages to show. No decision depends on them."""
+
     actions: int = 0
     errors: int = 0
     spend: Decimal = ZERO
@@ -40,12 +41,8 @@ class Subject(Struct, kw_only=True, omit_defaults=True, gc=False):
     totals: Totals = NOTHING
     pulse: dict[Instant, Totals] = {}  # by the start of each bar
 
-    def count(self, per: str, at: Instant, actions: int, errors: int, spend: Decimal) -> None:
-        """Add to the figures that pages show. No decision depends on them."""
-        old = self.totals
-        self.totals = Totals(old[0] + actions, old[1] + errors, old[2] + spend)
-        width = PULSE_WIDTHS.get(per)
-        if width is None or at < self.seen_at - PULSE_LENGTH:
+    def add_to_pulse(self, width: int, at: Instant, actions: int, errors: int, spend: Decimal) -> None:
+        if at < self.seen_at - PULSE_LENGTH:
             return
         start = at - at % width
         if start in self.pulse:
@@ -53,5 +50,5 @@ class Subject(Struct, kw_only=True, omit_defaults=True, gc=False):
         else:
             pulse = {bar: totals for bar, totals in self.pulse.items() if bar >= start - PULSE_LENGTH}
         old = pulse.get(start, NOTHING)
-        pulse[start] = Totals(old[0] + actions, old[1] + errors, old[2] + spend)
+        pulse[start] = Totals(old.actions + actions, old.errors + errors, old.spend + spend)
         self.pulse = pulse

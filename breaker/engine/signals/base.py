@@ -41,6 +41,7 @@ class Signal:
         self.slot = ""
         self.rules: list[Rule] = []
         self.calm_below: Decimal = Decimal("Infinity")  # under this, no rule has anything to say
+        self.covers_all = rule.match is None and rule.unless is None  # spares most calls of `covers`
         self._match = rule.match.compile(zone) if rule.match else None
         self._unless = rule.unless.compile(zone) if rule.unless else None
 

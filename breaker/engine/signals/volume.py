@@ -31,9 +31,7 @@ class Duration(Level):
     def on_ask(self, meter: Meter, step: Step) -> Quantity | None:
         if "run" not in step.subjects:
             return None
-        run = step.draft.edit_subject(step.subjects["run"])
-        limited = step.draft.edit_subject(step.subjects[self.per])
-        began = max(run.first_at, limited.restarted_at)
+        began = max(step.rows["run"].first_at, step.rows[self.per].restarted_at)
         meter.latest = Decimal(max(step.at - began, 0)) / SECOND
         return meter.latest
 
