@@ -107,7 +107,7 @@ def database(folder: Path) -> dict[str, Any]:
             "characters percent-encoded. Leave it unset for SQLite."
         )
     # A database that has gone silent must become a refusal within seconds, not a request that hangs.
-    patience = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "keepalives_idle": 5}
+    patience = {"connect_timeout": 8, "tcp_user_timeout": 10_000, "keepalives_idle": 5}
     options = {"application_name": "breaker", **patience, **config.get("OPTIONS", {})}
     return {**config, "OPTIONS": options, "CONN_HEALTH_CHECKS": True}
 
