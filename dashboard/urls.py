@@ -1,7 +1,6 @@
 from django.urls import URLPattern, URLResolver, include, path
 
-from dashboard.views import group, kills, now, subject, subjects, trip, trips
-from dashboard.views import handoffs, readiness, tuning
+from dashboard.views import group, handoffs, kills, now, readiness, subject, subjects, trip, trips, tuning
 
 app_name = "console"
 
@@ -27,5 +26,6 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("readiness/", readiness.page, name="readiness"),
     path("readiness/<name>/drill/", readiness.run_drill, name="drill"),
     path("readiness/<name>/schedule/", readiness.schedule_drills, name="drill_schedule"),
+    path("settings/channels/", include("dashboard.channels.urls")),
     path("", include("dashboard.manage.urls")),
 ]

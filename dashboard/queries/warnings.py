@@ -1,11 +1,14 @@
 """What is wrong with Breaker's own safety net."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from django.urls import reverse
+
 from breaker.jobs import health
+from breaker.store import channels, patrol
 from breaker.store.fleets import policy_of
-from breaker.store.models import Fleet
+from breaker.store.models import Drill, Fleet
 
 
 class Notice(NamedTuple):
@@ -15,18 +18,39 @@ class Notice(NamedTuple):
 
 
 def warnings(fleets: Sequence[Fleet]) -> list[Notice]:
-    return [*_stalled_jobs(), *_observing(fleets)]
+    return [*_broken(), *_channels(), *_observing(fleets)]
 
 
-def _stalled_jobs() -> list[Notice]:
-    names = ", ".join(job.name for job in health.stalled())
-    text = f"Background jobs have stalled: {names}. Breakers still trip. Run “breaker jobs” to see why."
-    return [Notice(text)] if names else []
+def _broken() -> Iterator[Notice]:
+    if problem := patrol.state().problem:
+        yield Notice(f"The audit chain is broken: {problem}.", "See the log", reverse("console:audit"))
+    for drill in Drill.objects.failing():
+        url = reverse("console:readiness", query={"fleet": drill.fleet.name})
+        yield Notice(f"The latest drill of {drill.fleet} failed.", "See what failed", url)
+    if stalled := ", ".join(job.name for job in health.stalled()):
+        yield Notice(
+            f"Background jobs have stalled: {stalled}. Breakers still trip. Run “breaker jobs” for the cause."
+        )
 
 
-def _observing(fleets: Sequence[Fleet]) -> list[Notice]:
-    return [
-        Notice(f"Fleet {fleet} only observes: its rules stop nothing.")
-        for fleet in fleets
-        if policy_of(fleet).mode == "observe"
-    ]
+def _channels() -> Iterator[Notice]:
+    unheard = []
+    for warning in channels.warnings():
+        if warning.code == "no_channel":
+            unheard.append(warning.fleet)
+        else:
+            yield Notice(warning.text, "See the channel", reverse("channels", query={"fleet": warning.fleet}))
+    if unheard:
+        url = reverse("channels", query={"fleet": unheard[0]})
+        yield Notice(f"Nobody is told when a breaker trips in {_some(unheard)}.", "Add a channel", url)
+
+
+def _observing(fleets: Sequence[Fleet]) -> Iterator[Notice]:
+    if names := [fleet.name for fleet in fleets if policy_of(fleet).mode == "observe"]:
+        url = reverse("console:policy", query={"fleet": names[0]})
+        yield Notice(f"Rules only observe in {_some(names)}: they stop nothing.", "See the policy", url)
+
+
+def _some(names: list[str]) -> str:
+    *first, last = names if len(names) <= 3 else [*names[:2], f"{len(names) - 2} more fleets"]
+    return f"{', '.join(first)} and {last}" if first else last

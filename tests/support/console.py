@@ -60,10 +60,11 @@ class Console:
     def does_not_see(self, text):
         expect(self.page.get_by_text(text).filter(visible=True)).to_have_count(0)
 
-    def check(self, *, status=None):
+    def check(self, *, status=None, expected=None):
         """No sideways scrolling, console errors or serious axe-core findings.
 
-        `status` is an error status that the page was meant to have, which the browser logs as an error.
+        `status` is an error status that the page was meant to have, which the browser logs as an error;
+        `expected` is a pattern for any other such errors.
         With SCREENSHOTS set to a folder, it also saves a picture there.
         """
         self.page.wait_for_load_state()
@@ -76,4 +77,4 @@ class Console:
         serious = [one for one in found.response["violations"] if one["impact"] in ("serious", "critical")]
         assert not serious, found.generate_report()
         errors, self.errors = self.errors, []
-        assert [error for error in errors if f"status of {status}" not in error] == []
+        assert [error for error in errors if not re.search(expected or f"status of {status}", error)] == []
