@@ -1,9 +1,13 @@
 """Django's routes. The agent API and /healthz are answered in front of them: see `breaker.asgi`."""
 
-from django.urls import URLPattern, URLResolver, include, path
+from django.urls import URLPattern, URLResolver, include, path, re_path
+
+from breaker.api.metrics.view import Metrics
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("api/", include("breaker.api.urls")),
+    re_path(r"^metrics/?$", Metrics.as_view()),
+    path("settings/channels/", include("dashboard.channels.urls")),
     path("accounts/", include("dashboard.access.urls")),
     path("", include("dashboard.urls")),
 ]

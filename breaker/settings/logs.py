@@ -15,7 +15,10 @@ LOGGING = {
             "secrets": [SECRET_KEY, BREAKER_AUDIT_KEY],
         },
     },
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "masked"}},
+    "handlers": {
+        "stderr": {"class": "logging.StreamHandler", "formatter": "masked"},
+        "nowhere": {"class": "logging.NullHandler"},
+    },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "breaker": {"level": _level},
@@ -23,7 +26,8 @@ LOGGING = {
         "django": {"level": "WARNING"},
         "django.request": {"level": "ERROR"},  # A 4xx is the caller's news, not the operator's.
         # These quote channels' addresses in pieces that no pattern can recognise.
-        "apprise": {"level": "CRITICAL"},
+        # Apprise's warnings stay on, for the sender to pick a status code out of.
+        "apprise": {"level": "WARNING", "handlers": ["nowhere"], "propagate": False},
         "urllib3": {"level": "CRITICAL"},
     },
 }

@@ -11,7 +11,7 @@ _FULL_WIDTH = 0xFEE0  # the distance from an ASCII character to its twin
 _ACTIVE = re.compile(
     r"[@#<>\[\]{}&`*~|\\]"
     r"|(?<![^\W_])_|_(?![^\W_])"  # within a word it is no emphasis, and tool names are full of them
-    r"|:(?=//)|(?<=www)\."
+    r"|/(?=/)|(?<=/)/|(?<=www)\."
     r"|(?<=[^\W\d]{2})/",  # a host with a path is a link even with no scheme
     re.IGNORECASE,
 )

@@ -16,15 +16,26 @@ if TYPE_CHECKING:
 
 Tone: TypeAlias = Literal["info", "success", "warning", "failure"]
 
-_STATUS = re.compile(r"error=([1-5]\d\d)\b")
+_STATUS = re.compile(r"(?:error=|failed: )([1-5]\d\d)\b")
 
 
 class Message(NamedTuple):
     """Plain text, in which whatever an agent wrote has been made harmless."""
 
     title: str
-    body: str
+    lines: list[str]
+    url: str
+    footer: str
     tone: Tone
+
+    @property
+    def text(self) -> str:
+        return "\n".join([*self.lines, self.url, self.footer])
+
+    @property
+    def markdown(self) -> str:
+        """Apprise's own conversion would escape the link, and Teams would run the lines together."""
+        return "\n\n".join([*self.lines, f"[Open in Breaker]({self.url})", self.footer])
 
     def send(self, to: Credentials) -> None:
         try:
@@ -38,9 +49,10 @@ def _through_apprise(plugin: "NotifyBase", message: Message) -> None:
     import apprise
 
     plugin.optional, plugin.retry = False, 0  # a failure must show, and the outbox does the retrying
-    result = apprise.Apprise(plugin, asset=plugin.asset).notify(
-        message.body, message.title, message.tone, body_format=apprise.NotifyFormat.TEXT
-    )
+    body, form = message.text, apprise.NotifyFormat.TEXT
+    if plugin.resolve_format(form) == apprise.NotifyFormat.MARKDOWN:
+        body, form = message.markdown, apprise.NotifyFormat.MARKDOWN
+    result = apprise.Apprise(plugin, asset=plugin.asset).notify(body, message.title, message.tone, form)
     if result:
         return
     said = " ".join(line.message for line in result.logs())
@@ -68,7 +80,7 @@ def _to_wecom(plugin: Any, message: Message) -> None:
 
 
 def _text(message: Message) -> dict[str, Any]:
-    return {"msgtype": "text", "text": {"content": f"{message.title}\n{message.body}"}}
+    return {"msgtype": "text", "text": {"content": f"{message.title}\n{message.text}"}}
 
 
 def _to_robot(plugin: "NotifyBase", url: str, query: dict[str, str], content: dict[str, Any]) -> None:

@@ -88,8 +88,7 @@ def _message(fleet: str, title: str, lines: list[str], url: str, head: Head, ton
         kept.append(line if room >= 0 else "…")
         if room < 0:
             break
-    body = "\n".join([*kept, url, f"Audit head {head.number}: {head.head}"])
-    return Message(f"Breaker, {fleet}: {title}", body, tone)
+    return Message(f"Breaker, {fleet}: {title}", kept, url, f"Audit head {head.number}: {head.head}", tone)
 
 
 def _kind(kind: str) -> tuple[str, str, Tone]:

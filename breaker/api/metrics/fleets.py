@@ -1,0 +1,87 @@
+"""What agents did, and what is stopped. Nothing here reads past actions or closed trips.
+
+A series is there from the start, at zero: Prometheus sees no increase in one that is born at 1.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import get_args
+
+from django.db.models import Count, Min
+from django.utils import timezone
+from prometheus_client.metrics_core import Metric
+
+from breaker.api.metrics.families import counter, gauge
+from breaker.engine import clock
+from breaker.engine.answers import Reason
+from breaker.engine.names import FLEET
+from breaker.engine.readings import readings
+from breaker.engine.subjects import NOTHING
+from breaker.engine.trips import CURRENT
+from breaker.store import tallies
+from breaker.store.fleets import policy_of
+from breaker.store.models import ActionRow, Fleet, Kill, SubjectRow, TripRow
+
+OUTCOMES = ("allowed", *get_args(Reason))
+RESULTS = ("recorded", "duplicate", "unknown")
+EVENTS = ("tripped", "would_trip", "probe_started", "probe_ended", "reauthorized", "policy_changed")
+
+
+def traffic(fleets: list[Fleet]) -> Iterator[Metric]:
+    counts = {fleet.name: tallies.load(fleet.tallies) for fleet in fleets}
+
+    def rows(group: str, names: tuple[str, ...]) -> list[tuple[str, str, int]]:
+        return [(fleet, name, counts[fleet][f"{group}.{name}"]) for fleet in counts for name in names]
+
+    yield counter("asks", "Asks decided, by the answer.", "fleet outcome", rows("asks", OUTCOMES))
+    yield counter("reports", "Reports received.", "fleet result", rows("reports", RESULTS))
+    yield counter(
+        "events", "Audit entries about breakers and policies.", "fleet kind", rows("events", EVENTS)
+    )
+    permits = ((fleet, ActionRow.objects.in_flight().filter(fleet=fleet).count()) for fleet in fleets)
+    yield gauge("permits_in_flight", "Permits that have not been reported yet.", "fleet", permits)
+
+
+def usage(fleets: list[Fleet]) -> Iterator[Metric]:
+    subjects = {row.fleet_id: row.subject for row in SubjectRow.objects.filter(fleet__in=fleets, name=FLEET)}
+    totals = [(fleet, subjects[fleet.id].totals if fleet.id in subjects else NOTHING) for fleet in fleets]
+    yield counter("actions", "Actions let through or reported.", "fleet", ((f, t.actions) for f, t in totals))
+    yield counter("action_errors", "Actions that failed.", "fleet", ((f, t.errors) for f, t in totals))
+    spend = ((fleet, total.spend) for fleet, total in totals)
+    yield gauge("spend_usd", "All money booked. It falls when a report corrects an estimate.", "fleet", spend)
+    meters = [
+        (fleet, reading)
+        for fleet in fleets
+        if fleet.id in subjects
+        for reading in readings(policy_of(fleet), FLEET, subjects[fleet.id], clock.now())
+        if reading.judged
+    ]
+    used = ((fleet, one.rule.name, one.signal.name, one.used) for fleet, one in meters)
+    room = ((fleet, one.rule.name, one.signal.name, one.limit + one.granted) for fleet, one in meters)
+    yield gauge("meter_used", "The reading of a rule that counts per fleet.", "fleet rule signal", used)
+    yield gauge("meter_limit", "That rule's limit, with what was granted.", "fleet rule signal", room)
+    modes = ((fleet, policy_of(fleet).mode == "enforce") for fleet in fleets)
+    yield gauge("enforcing", "1 if the policy stops agents, 0 if it only observes.", "fleet", modes)
+
+
+def stops(fleets: list[Fleet]) -> Iterator[Metric]:
+    now = timezone.now()
+    groups = TripRow.objects.current().values_list("fleet_id", "state", "acknowledged")
+    by_state: Counter[tuple[int, str]] = Counter()
+    waiting = {}
+    for fleet_id, state, acknowledged, count, oldest in groups.annotate(Count("id"), Min("at")):
+        by_state[fleet_id, state] += count
+        if state == "open" and not acknowledged:
+            waiting[fleet_id] = count, max(0, (now - oldest).total_seconds())
+    trips = ((fleet, state, by_state[fleet.id, state]) for fleet in fleets for state in CURRENT)
+    yield gauge("trips", "Breakers that are not closed.", "fleet state", trips)
+    counts = ((fleet, waiting.get(fleet.id, (0, 0))[0]) for fleet in fleets)
+    yield gauge("trips_waiting", "Open breakers that nobody has acknowledged.", "fleet", counts)
+    ages = ((fleet, waiting.get(fleet.id, (0, 0))[1]) for fleet in fleets)
+    yield gauge("oldest_waiting_trip_seconds", "How long ago the oldest of those tripped.", "fleet", ages)
+    engaged = Counter(Kill.objects.engaged().values_list("fleet_id", flat=True))
+    kills = ((fleet, engaged[fleet.id] + engaged[None]) for fleet in fleets)
+    yield gauge("kills_engaged", "Engaged kills in the fleet, with those of all fleets.", "fleet", kills)
+
+
+COLLECTORS = (traffic, usage, stops)

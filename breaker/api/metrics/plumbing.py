@@ -1,0 +1,56 @@
+"""Whether Breaker itself works: channels, jobs, drills and the audit log."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from django.db.models import Count, Min
+from django.utils import timezone
+from prometheus_client.metrics_core import Metric
+
+from breaker import __version__
+from breaker.api.metrics.families import counter, gauge
+from breaker.jobs import health
+from breaker.jobs.notifications.events import Head
+from breaker.store import channels, patrol
+from breaker.store.models import Channel, Delivery, Drill, Fleet
+
+
+def notifications(fleets: list[Fleet]) -> Iterator[Metric]:
+    now = timezone.now()
+    names = {fleet.id: fleet.name for fleet in fleets}
+    found = list(Channel.objects.filter(fleet__in=fleets).defer("sealed").order_by("id"))
+    listening = Counter(channel.fleet_id for channel in found if "tripped" in channel.events)
+    yield gauge("channels", "Channels that hear of trips.", "fleet", ((f, listening[f.id]) for f in fleets))
+    queues = Delivery.objects.pending().values_list("channel_id").annotate(Count("id"), Min("created_at"))
+    waiting = {number: (count, max(0, (now - oldest).total_seconds())) for number, count, oldest in queues}
+    rows = [
+        (names[one.fleet_id], one.id, bool(channels.problem(one)), *waiting.get(one.id, (0, 0)))
+        for one in found
+    ]
+    for column, name, description in (
+        (2, "channel_failing", "1 if the channel's latest attempt failed."),
+        (3, "notifications_pending", "Events that wait to be sent."),
+        (4, "oldest_pending_notification_seconds", "How long the oldest of those has waited."),
+    ):
+        yield gauge(name, description, "fleet channel", ((*row[:2], row[column]) for row in rows))
+
+
+def jobs(fleets: list[Fleet]) -> Iterator[Metric]:
+    # Prometheus keeps the label `job` for the target.
+    statuses = health.statuses()
+    stalled = ((status.name, status.is_stalled) for status in statuses)
+    yield gauge("job_stalled", "1 if a background job is overdue.", "name", stalled)
+    times = ((one.name, one.succeeded_at.timestamp() if one.succeeded_at else 0) for one in statuses)
+    yield gauge("job_last_success_timestamp_seconds", "When it last succeeded, or 0.", "name", times)
+
+
+def assurance(fleets: list[Fleet]) -> Iterator[Metric]:
+    failing = set(Drill.objects.failing().values_list("fleet_id", flat=True))
+    drills = ((fleet, fleet.id in failing) for fleet in fleets)
+    yield gauge("drill_failing", "1 if the fleet's latest drill failed.", "fleet", drills)
+    yield gauge("audit_broken", "1 if the audit log does not verify.", "", [[bool(patrol.state().problem)]])
+    yield counter("audit_entries", "The length of the audit log.", "", [[Head.latest().number]])
+    yield gauge("build_info", "The version of the server that answered.", "version", [(__version__, 1)])
+
+
+COLLECTORS = (notifications, jobs, assurance)

@@ -1,0 +1,27 @@
+from collections.abc import Iterator
+
+from django.http import HttpResponse
+from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client.metrics_core import Metric
+from rest_framework.request import Request
+
+from breaker.api.base import Endpoint, operation
+from breaker.api.metrics import fleets, plumbing
+from breaker.store.models import Fleet, Scope
+
+
+class Snapshot:
+    """Its labels are fleets, rules, channels and jobs, which people make. None comes from an agent."""
+
+    def collect(self) -> Iterator[Metric]:
+        real = list(Fleet.objects.real())
+        for collect in (*fleets.COLLECTORS, *plumbing.COLLECTORS):
+            yield from collect(real)
+
+
+class Metrics(Endpoint):
+    schema = None
+
+    @operation("get_metrics", Scope.READ, {})
+    def get(self, request: Request) -> HttpResponse:
+        return HttpResponse(generate_latest(Snapshot()), content_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -1,0 +1,1 @@
+"""The Channels page, under Settings."""
