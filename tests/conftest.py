@@ -1,6 +1,7 @@
 """Fixtures that start real servers and services. In-process tests use pytest-django's `db` and `client`."""
 
 import resource
+import shutil
 
 import pytest
 
@@ -51,10 +52,21 @@ def any_server(request):
     return request.getfixturevalue(request.param)
 
 
+@pytest.fixture(scope="session")
+def migrated_sqlite(tmp_path_factory):
+    """An empty database with its schema, to copy: migrating is the slowest part of a first start."""
+    installation = Server(tmp_path_factory.mktemp("migrated"))
+    installation.cli("user", "list")
+    return installation.home / "breaker.sqlite3"
+
+
 @pytest.fixture
-def own_server(tmp_path):
+def own_server(tmp_path, migrated_sqlite):
     """For tests that crash their server or stop every fleet."""
-    with Server(tmp_path) as running:
+    server = Server(tmp_path)
+    server.home.mkdir(mode=0o700)
+    shutil.copy(migrated_sqlite, server.home)
+    with server as running:
         yield running
 
 

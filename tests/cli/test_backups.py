@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from tests.support import Server
-from tests.support.traffic import Traffic
+from tests.support.load import Traffic
 
 BUDGET = "name: budget, signal: spend, per: fleet, limit: 1000000"
 

@@ -96,8 +96,8 @@ def test_a_policy_saved_on_windows_comes_back_as_plain_text(shop):
 
 def test_a_password_is_set_as_typed_and_a_user_can_be_shut_out(shop):
     def logs_in():
-        script = "from django.contrib.auth import authenticate as a; print(a(username='vic', password='a b c d é'))"
-        return shop.cli("manage", "shell", "-v0", "-c", script).stdout.strip() == "vic"
+        script = "u = User.objects.get(username='vic'); print(u.is_active and u.check_password('a b c d é'))"
+        return shop.cli("manage", "shell", "-v0", "-c", script).stdout.strip() == "True"
 
     shop.cli("user", "password", "vic", "--password-stdin", stdin="a b c d é\r\n")
     assert logs_in()

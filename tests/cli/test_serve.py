@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import Reply, Server, eventually, require
+from tests.support import Operator, Reply, Server, eventually, require
 from tests.support.processes import is_listening
+from tests.support.sessions import Session
 
 
 def banner(server):
@@ -29,11 +30,10 @@ def test_the_first_start_prints_what_is_needed_and_later_starts_do_not(own_serve
     password = re.search(r"Password +(\S+)", output)[1]
     token = re.search(r"Agent token +(\S+)", output)[1]
     curl = re.search(r"^ *(curl .*)$", output, re.MULTILINE)[1]
-    log_in = f"from django.contrib.auth import authenticate as a; print(a(username='admin', password={password!r}))"
 
     assert own_server.url in output
     assert json.loads(subprocess.check_output(curl, shell=True))["allowed"] is True
-    assert own_server.cli("manage", "shell", "-v0", "-c", log_in).stdout.strip() == "admin"
+    assert Session(Operator(own_server, "admin", password, token=None)).get("/settings/").status == 200
 
     own_server.process.log.unlink()
     own_server.restart()

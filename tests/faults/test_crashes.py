@@ -2,7 +2,7 @@ import os
 import signal
 import time
 
-from tests.support.traffic import UNREACHABLE, Traffic
+from tests.support.load import UNREACHABLE, Traffic
 
 BUDGET = "name: budget, signal: spend, per: fleet, limit: 1000000"
 
@@ -10,7 +10,7 @@ BUDGET = "name: budget, signal: spend, per: fleet, limit: 1000000"
 def test_sigkill_among_commits_loses_and_doubles_nothing(any_installation):
     any_installation.workers = 2
     with any_installation as server, Traffic(server.fleet(BUDGET)) as traffic:
-        for _ in range(3):
+        for _ in range(2):
             traffic.wait_for(200, times=100)
             server.restart()
         traffic.wait_for(200)

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import Server, eventually
 from tests.support.services import Postgres
-from tests.support.traffic import UNREACHABLE, Traffic
+from tests.support.load import UNREACHABLE, Traffic
 
 BUDGET = "name: budget, signal: spend, per: fleet, limit: 1000000"
 

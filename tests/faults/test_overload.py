@@ -4,7 +4,7 @@ from decimal import Decimal
 import pytest
 
 from tests.support.sessions import Session
-from tests.support.traffic import Flood, Traffic
+from tests.support.load import Flood, Traffic
 
 BUDGET = "name: budget, signal: spend, per: fleet, limit: 1000000000"
 

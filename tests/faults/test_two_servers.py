@@ -3,7 +3,7 @@ import time
 import pytest
 
 from tests.support import concurrently
-from tests.support.traffic import Traffic
+from tests.support.load import Traffic
 
 
 @pytest.fixture(scope="module")

@@ -7,8 +7,11 @@ class Session:
 
     def __init__(self, person):
         self.server, self.cookies = person.server, SimpleCookie()
-        self._send("GET", "/accounts/login/").expect(200)
+        self.get("/accounts/login/").expect(200)
         self.post("/accounts/login/", login=person.name, password=person.password).expect(302)
+
+    def get(self, path):
+        return self._send("GET", path)
 
     def post(self, path, **fields):
         form = fields | {"csrfmiddlewaretoken": self.cookies["breaker_csrf"].value}
