@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Generic, TypeVar
 
+import msgspec
 from django.db import connection, models
 
 from breaker.engine import clock
@@ -19,6 +20,13 @@ Row = TypeVar("Row")
 
 KEYS_PER_QUERY = 500
 
+_POSTGRESQL_TYPES: dict[type, str] = {
+    models.ForeignKey: "bigint",
+    models.BigIntegerField: "bigint",
+    models.BooleanField: "boolean",
+    models.DateTimeField: "timestamptz",
+}
+
 
 class SqlTable(Generic[Row]):
     """`columns` lists the copies that `extract` makes of a row; only those in `changing` are updated."""
@@ -33,18 +41,18 @@ class SqlTable(Generic[Row]):
         columns: tuple[str, ...],
         changing: tuple[str, ...],
     ) -> None:
-        self.model = model
         self.codec = row_codec
         self.extract = extract
-        self.key = key
-        self.columns = ("fleet_id", key, "data", *columns)
-        table = model._meta.db_table
-        self._select = f'SELECT "{key}", data FROM {table} WHERE fleet_id = %s AND "{key}" IN '  # noqa: S608
-        names = ", ".join(f'"{name}"' for name in self.columns)
-        self._insert = f"INSERT INTO {table} ({names}) "
+        table, fields = model._meta.db_table, ("fleet_id", key, "data", *columns)
         unique = "id" if key == "id" else f'fleet_id, "{key}"'
+        names = ", ".join(f'"{name}"' for name in fields)
         updates = ", ".join(f'"{name}" = excluded."{name}"' for name in ("data", *changing))
-        self._on_conflict = f" ON CONFLICT ({unique}) DO UPDATE SET {updates}"
+        upsert = f"INSERT INTO {table} ({names}) {{}} ON CONFLICT ({unique}) DO UPDATE SET {updates}"
+        types = {field.attname: _POSTGRESQL_TYPES.get(type(field), "text") for field in model._meta.fields}
+        casts = ", ".join(f"(item ->> {index})::{types[name]}" for index, name in enumerate(fields))
+        self._upsert_each = upsert.format(f"VALUES ({', '.join(['%s'] * len(fields))})")
+        self._upsert_json = upsert.format(f"SELECT {casts} FROM jsonb_array_elements(%s::jsonb) item")  # noqa: S608
+        self._select = f'SELECT "{key}", data FROM {table} WHERE fleet_id = %s AND "{key}" IN '  # noqa: S608
 
     def read(self, fleet_id: int, keys: Iterable[str]) -> dict[str, Row | None]:
         found: dict[str, Row | None] = dict.fromkeys(keys)
@@ -61,10 +69,12 @@ class SqlTable(Generic[Row]):
         if not rows:
             return
         dump, extract = self.codec.dump, self.extract
-        values = [(fleet_id, key, dump(row), *extract(key, row)) for key, row in rows.items()]
+        values: list[Any] = [(fleet_id, key, dump(row), *extract(key, row)) for key, row in rows.items()]
         with connection.cursor() as cursor:
-            placeholders = ", ".join(["%s"] * len(self.columns))
-            cursor.executemany(f"{self._insert}VALUES ({placeholders}){self._on_conflict}", values)
+            if cursor.db.vendor == "postgresql":  # one statement to send and plan, instead of one a row
+                cursor.execute(self._upsert_json, [msgspec.json.encode(values).decode()])
+            else:
+                cursor.executemany(self._upsert_each, values)
 
 
 def _subject(name: str, subject: Subject) -> tuple[Any, ...]:
