@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple, TypeAlias
 
+from msgspec.structs import astuple
+
 from breaker.engine import clock
 from breaker.engine.clock import HOUR
 from breaker.engine.quantities import Quantity
@@ -25,6 +27,6 @@ def by_hour(subjects: Iterable[Subject]) -> Activity:
     for subject in subjects:
         for start, totals in subject.pulse.items():
             if sums := hours.get(start // HOUR):
-                hours[start // HOUR] = [old + new for old, new in zip(sums, totals, strict=True)]
-    labelled = [(f"{hour % 24:02}:00 UTC", sums) for hour, sums in hours.items()]
+                hours[start // HOUR] = [old + new for old, new in zip(sums, astuple(totals), strict=True)]
+    labelled = [(f"{clock.to_datetime(hour * HOUR):%a %H:%M} UTC", sums) for hour, sums in hours.items()]
     return Activity(*([(label, sums[column]) for label, sums in labelled] for column in range(3)))

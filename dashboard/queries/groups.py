@@ -98,6 +98,12 @@ def load(groups: Sequence[Group], each: int) -> None:
         group.shown = [rows[one.id] for one in group.members[:each] if one.id in rows]
 
 
+def passed(ids: Sequence[str]) -> list[str]:
+    """Those of the trips whose probe has passed. The search of their text only spares reading the rest."""
+    rows = TripRow.objects.brief().filter(id__in=ids, data__contains='"passed"')
+    return [row.id for row in rows if row.trip.probe and row.trip.probe.verdict == "passed"]
+
+
 def _by_target(key: Key, members: list[Member]) -> Iterable[Group]:
     """Only a target that several trips share is a cause of its own."""
     counts = Counter(member.target for member in members if member.target)

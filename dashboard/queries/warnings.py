@@ -39,9 +39,11 @@ def _channels() -> Iterator[Notice]:
         if warning.code == "no_channel":
             unheard.append(warning.fleet)
         else:
-            yield Notice(warning.text, "See the channel", reverse("channels", query={"fleet": warning.fleet}))
+            yield Notice(
+                warning.text, "See the channel", reverse("console:channels", query={"fleet": warning.fleet})
+            )
     if unheard:
-        url = reverse("channels", query={"fleet": unheard[0]})
+        url = reverse("console:channels", query={"fleet": unheard[0]})
         yield Notice(f"Nobody is told when a breaker trips in {_some(unheard)}.", "Add a channel", url)
 
 

@@ -12,7 +12,7 @@ from breaker.engine.quantities import Unit
 from breaker.engine.rules import Rule
 from breaker.store import decisions
 from breaker.store.fleets import policy_of
-from breaker.store.models import Fleet, Scope, TripRow
+from breaker.store.models import Fleet, Scope
 from dashboard.forms.decisions import GroupForm
 from dashboard.paging import parameter
 from dashboard.queries import groups
@@ -29,17 +29,14 @@ def group(request: HttpRequest) -> HttpResponse:
     rule, target = parameter(request, "rule"), parameter(request, "target")
     key = groups.Key(fleet.name, rule, target, "acknowledged" in request.GET)
     if request.method != "POST":
-        found = groups.find(key)
-        return _page(
-            request, fleet, found, GroupForm(None, _budget(fleet, rule), initial={"ids": " ".join(found.ids)})
-        )
+        return _page(request, fleet, key)
     form = GroupForm(request.POST, _budget(fleet, rule))
     if form.verb != "acknowledge":
         check(request, Scope.RESUME)
     if not form.is_valid() or form.verb not in _DONE:
-        return _page(request, fleet, groups.find(key), form, status=400)
+        return _page(request, fleet, key, form, status=400)
     if refusals := _decide(request, form):
-        return _page(request, fleet, groups.find(key), form, status=409, refusals=refusals)
+        return _page(request, fleet, key, form, status=409, refusals=refusals)
     if form.verb == "probe":  # which also takes an acknowledgement back
         return redirect(groups.Group(key._replace(acknowledged=False), []).url)
     return redirect("console:now")
@@ -54,8 +51,7 @@ def _decide(request: HttpRequest, form: GroupForm) -> list[str]:
     """Announces what was done. If nothing was, returns the reasons instead."""
     ids = form.trips[: groups.MOST_PER_DECISION]
     if form.verb == "reauthorize" and form.cleaned_data["only_passed"]:
-        trips = (row.trip for row in TripRow.objects.brief().filter(id__in=ids))
-        ids = [trip.id for trip in trips if trip.probe and trip.probe.verdict == "passed"]
+        ids = groups.passed(ids)
         if not ids:
             return ["None of them has passed a probe."]
     answers = decisions.decide_many([form.command(trip_id, actor(request)) for trip_id in ids])
@@ -90,15 +86,21 @@ def _trips(count: int) -> str:
 def _page(
     request: HttpRequest,
     fleet: Fleet,
-    found: groups.Group,
-    form: GroupForm,
+    key: groups.Key,
+    form: GroupForm | None = None,
     status: int = 200,
     refusals: list[str] | None = None,
 ) -> HttpResponse:
+    found = groups.find(key)
     groups.load([found], MEMBERS_SHOWN)
+    passed = len(groups.passed(found.ids))
+    if form is None:
+        initial = {"ids": " ".join(found.ids), "only_passed": bool(passed or found.probing)}
+        form = GroupForm(None, _budget(fleet, key.rule), initial=initial)
     context = {
         "fleet": fleet,
         "group": found,
+        "passed": passed,
         "form": form,
         "what": _trips(len(form.trips)),
         "refusals": refusals,

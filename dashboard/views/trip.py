@@ -9,7 +9,6 @@ from breaker.engine.errors import BreakerError
 from breaker.engine.trips import CURRENT
 from breaker.store import decisions
 from breaker.store.models import Scope, TripRow
-from dashboard import wording
 from dashboard.forms.decisions import TripForm
 from dashboard.frame import frame_of
 from dashboard.queries.evidence import Evidence
@@ -30,7 +29,9 @@ def trip(request: HttpRequest, trip_id: str) -> HttpResponse:
         decided = _decide(request, row, form)
     except BreakerError as error:
         return _refused(request, row, form, error)
-    messages.success(request, _outcome(decided, form.verb))
+    if decided.waiting:
+        text = f"Your approval is recorded. Nothing changes until {decided.trip.approvals} people agree."
+        messages.info(request, text)
     return redirect("console:trip", row.id)
 
 
@@ -56,15 +57,6 @@ def _refused(request: HttpRequest, row: TripRow, form: TripForm, error: BreakerE
     if error.code == "stale":
         form = _form(row, reason=form.cleaned_data["reason"])
     return _page(request, row, form, status=error.status, refusal=error.detail)
-
-
-def _outcome(decided: Decided, verb: str) -> str:
-    trip, what = decided.trip, wording.phrase(decided.trip.subject)
-    if decided.waiting:
-        return f"Your approval is recorded. Nothing changes until {trip.approvals} people have given theirs."
-    if verb == "acknowledge":
-        return f"Acknowledged: {what} stays stopped."
-    return f"Re-authorized {what}." if trip.state == "closed" else f"Started a probe of {what}."
 
 
 def _page(

@@ -69,7 +69,7 @@ def test_from_trip_to_probe_to_resume_to_kill_to_release(console, server):
     expect(page.get_by_label("Reason")).to_have_value("The probe passed")
     console.check()
     console.press("Re-authorize billing")
-    console.sees("Re-authorized agent billing")
+    console.sees("Re-authorized by ana")
     assert fleet.ask("billing").allowed
     expect(page).to_have_title("Trip of agent billing · Breaker")
 
@@ -119,7 +119,7 @@ def test_kill_release_and_resume_by_keyboard_alone(console, server):
     enter("Review billing")
     give_reason("fixed")
     enter("Re-authorize billing")
-    console.sees("Re-authorized agent billing")
+    console.sees("Re-authorized by ana")
     assert fleet.ask("billing").allowed
 
 
@@ -140,7 +140,7 @@ def test_an_outage_takes_one_decision(console, server):
         fail(fleet, agent, target="openai")
     fail(fleet, "loner", target="stripe")
 
-    console.go("/").sees("6 agents stopped by failing, calling openai")
+    console.go("/").sees("6 agents stopped by “failing”, calling openai")
     console.check()
     console.press("Acknowledge trip")
     console.sees("Acknowledged, still stopped")
@@ -156,10 +156,11 @@ def test_an_outage_takes_one_decision(console, server):
         fleet.act(agent)
     fleet.act(agents[4], outcome="error", target="openai")
     console.sees("Stopped, probe failed")
+    console.sees("4 passed a probe")
     console.check()
 
     page.get_by_label("Reason").fill("These passed")
-    page.get_by_label("Only those whose probe has passed").check()
+    expect(page.get_by_label("Only those whose probe has passed")).to_be_checked()
     console.press("Re-authorize 6 trips")
     console.sees("Re-authorized 4 trips")
     assert [fleet.ask(agent).status for agent in [*agents[:5], "loner"]] == [200] * 4 + [423] * 2
@@ -182,11 +183,14 @@ def test_a_stale_decision_shows_the_new_trip_and_keeps_the_reason(console, serve
     console.check(status=409)
 
     console.press("Re-authorize billing")
-    console.sees("Re-authorized agent billing")
+    console.sees("Re-authorized by ana")
 
 
 def test_a_budget_needs_a_grant_and_a_second_person(console, open_console, server):
-    fleet, page = server.fleet("name: budget, signal: spend, limit: 5, window: day, approvals: 2"), console.page
+    fleet, page = (
+        server.fleet("name: budget, signal: spend, limit: 5, window: day, approvals: 2"),
+        console.page,
+    )
     fleet.act("billing", cost=4)
     trip = fleet.ask("billing", cost="2.50").expect(423).trip
 
