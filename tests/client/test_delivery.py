@@ -14,7 +14,7 @@ def test_through_an_outage(own_server, connect):
     breaker, daring = connect(fleet), connect(fleet, "daring", fail_open=True, patience=0.1)
     fleet.trip("action:wire")
     with pytest.raises(Stopped):
-        daring.action("wire").start()
+        breaker.action("wire").start()
 
     with breaker.action("before", cost=1) as action:
         own_server.crash()

@@ -1,5 +1,6 @@
 import asyncio
 import importlib
+import time
 
 import pytest
 
@@ -102,24 +103,29 @@ def test_a_stopped_thread_continues_without_repeating_finished_tools(fleet, brea
     assert set(history(fleet, breaker, "run")) == {("thread-1",)}
 
 
-def test_a_tool_that_finishes_beside_a_stopped_one_is_not_repeated(fleet, breaker, operator, lc, invoke):
-    class OneAfterTheOther(lc.BreakerMiddleware):
+def test_a_tool_in_flight_beside_a_stopped_one_finishes_and_is_not_repeated(
+    fleet, breaker, operator, lc, invoke
+):
+    class PayAfterLookHasBegun(lc.BreakerMiddleware):
         def wrap_tool_call(self, request, handler):
-            if request.tool_call["name"] == "pay":
-                eventually(lambda: "look" in log)
+            eventually(lambda: request.tool_call["name"] == "look" or "look" in log)
             return super().wrap_tool_call(request, handler)
 
         async def awrap_tool_call(self, request, handler):
-            if request.tool_call["name"] == "pay":
-                await asyncio.to_thread(eventually, lambda: ("look", "ok") in history(fleet, None, *keys))
+            await asyncio.to_thread(eventually, lambda: request.tool_call["name"] == "look" or "look" in log)
             return await super().awrap_tool_call(request, handler)
 
-    log, config, keys = [], {"configurable": {"thread_id": "thread-1"}}, ("action", "outcome")
-    script = [["look", "pay"], "Done."]
-    agent = lc.agent(script, log, [OneAfterTheOther(breaker)], lc.InMemorySaver(), look=lambda: "a", pay=str)
+    def look():
+        eventually(lambda: task.stopped)
+        time.sleep(0.2)  # Lets the stop travel as far as it can first.
+
+    log, config = [], {"configurable": {"thread_id": "thread-1"}}
+    middleware = [*lc.retries(), PayAfterLookHasBegun(breaker)]
+    agent = lc.agent([["look", "pay"], "Done."], log, middleware, lc.InMemorySaver(), look=look, pay=str)
     trip = fleet.trip("action:pay")
-    with pytest.raises(RunStopped), breaker.run():
+    with pytest.raises(RunStopped), breaker.run() as task:
         invoke(agent, TASK, config)
+    assert log == ["model", "look"]
     operator.reauthorize(trip).expect(200)
     invoke(agent, None, config)
 

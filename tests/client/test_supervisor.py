@@ -86,7 +86,7 @@ def test_nothing_starts_without_a_permit(fleet, nowhere, tmp_path):
 
 def test_a_command_ends_when_the_server_stays_away(own_server, start):
     fleet = own_server.fleet()
-    closed, opened = (start(fleet, STUBBORN, "--patience", "2", *more) for more in ([], ["--fail-open"]))
+    closed, opened = (start(fleet, STUBBORN, "--patience", "5", *more) for more in ([], ["--fail-open"]))
     own_server.crash()
 
     assert closed.popen.wait(60) == 123

@@ -16,7 +16,7 @@ from langgraph.types import Command
 
 from breaker_client.action import Action
 from breaker_client.client import Breaker
-from breaker_client.errors import Capped
+from breaker_client.errors import Capped, Stopped
 from breaker_client.integrations.common import model_call, refusal_text, tool_call, usage_of
 
 ToolAnswer = ToolMessage | Command[Any]
@@ -61,7 +61,7 @@ class BreakerMiddleware(AgentMiddleware[Any, Any]):
     ) -> ToolAnswer:
         action = self._tool_call(request)
         try:
-            with action, _inside(action, request.tool_call["id"]):
+            with _sparing_siblings(request), action, _inside(action, request.tool_call["id"]):
                 return _note(action, handler(request))
         except Capped as capped:
             return _tell_model(action, request, capped)
@@ -71,9 +71,10 @@ class BreakerMiddleware(AgentMiddleware[Any, Any]):
     ) -> ToolAnswer:
         action = self._tool_call(request)
         try:
-            async with action:
-                with _inside(action, request.tool_call["id"]):
-                    return _note(action, await handler(request))
+            with _sparing_siblings(request):
+                async with action:
+                    with _inside(action, request.tool_call["id"]):
+                        return _note(action, await handler(request))
         except Capped as capped:
             return _tell_model(action, request, capped)
 
@@ -155,6 +156,23 @@ class BreakerCallback(BaseCallbackHandler):
         if opened := self._open.pop(run_id, None):
             _note_control_flow(opened[0], error)
             opened[0].finish(error)
+
+
+class _StoppedTool(Stopped, GraphBubbleUp):
+    """LangGraph's retries and error handlers pass this on, and the step's other tools may finish."""
+
+
+@contextmanager
+def _sparing_siblings(request: ToolCallRequest) -> Iterator[None]:
+    """A plain stop would cut off parallel tools, which would then run again when the thread is resumed."""
+    try:
+        yield
+    except Stopped as stop:
+        messages = request.state.get("messages") if isinstance(request.state, dict) else None
+        parallel = messages and len(getattr(messages[-1], "tool_calls", ())) > 1
+        if parallel and stop.reason != "killed" and "thread_id" in get_config().get("configurable", {}):
+            raise _StoppedTool(*stop.args) from stop
+        raise
 
 
 @contextmanager
