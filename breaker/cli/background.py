@@ -1,5 +1,6 @@
 """What `worker` and `beat` share."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -22,6 +23,7 @@ def celery_app() -> Iterator[Any]:
 
     # Any receiver stops Celery from replacing Django's log handlers, which mask secrets.
     setup_logging.connect(lambda **_: None, weak=False)
+    logging.captureWarnings(True)
     with presence.running(), database.opened():
         from breaker.jobs.celery import app
 

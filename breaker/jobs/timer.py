@@ -14,6 +14,7 @@ from breaker.jobs.table import JOBS, Job
 
 TAKE_OVER_SECONDS = 1
 STOP_SECONDS = 0.5
+KEEP_CONNECTION_SECONDS = 5  # Only frequent jobs keep one: PostgreSQL allows 100 in all by default.
 
 
 class Timer:
@@ -42,6 +43,8 @@ class Timer:
             while not self._stopping.is_set():
                 if _try_to_hold(lock):
                     runner.tick()
+                    if job.tick_seconds > KEEP_CONNECTION_SECONDS:
+                        connection.close()
                     self._stopping.wait(job.tick_seconds)
                 else:
                     self._stopping.wait(TAKE_OVER_SECONDS)

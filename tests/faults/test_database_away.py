@@ -3,8 +3,8 @@ import resource
 import pytest
 
 from tests.support import Server, eventually
-from tests.support.services import Postgres
 from tests.support.load import UNREACHABLE, Traffic
+from tests.support.services import Postgres
 
 BUDGET = "name: budget, signal: spend, per: fleet, limit: 1000000"
 

@@ -3,8 +3,8 @@ from decimal import Decimal
 
 import pytest
 
-from tests.support.sessions import Session
 from tests.support.load import Flood, Traffic
+from tests.support.sessions import Session
 
 BUDGET = "name: budget, signal: spend, per: fleet, limit: 1000000000"
 

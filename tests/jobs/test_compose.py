@@ -90,8 +90,7 @@ def test_the_commands_and_health_checks_work_together(services, postgres, tmp_pa
         assert server.fleet().ask().allowed
         eventually(lambda: "never" not in server.cli("jobs").stdout)
         assert [name for name in services if not is_healthy(name)] == []
-        assert [process.stop() for process in (web, beat, worker)] == [0, 0, 0]
-
-    for process in (web, worker, beat):
-        assert all(json.loads(line)["message"] for line in process.output.splitlines()), process.output
-        assert PASSWORD not in process.output and "Password" not in process.output
+        for process in (web, beat, worker):
+            assert all(json.loads(line)["message"] for line in process.output.splitlines())
+            assert PASSWORD not in process.output and "Password" not in process.output
+            assert process.stop() == 0
