@@ -5,6 +5,7 @@ can release a kill, in the console or through the operator API. Prints the kill'
 """
 
 import argparse
+import gc
 import os
 
 from breaker.cli import actor, database, say
@@ -21,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    gc.disable()  # Collecting would only slow the imports of a process that ends right after them.
     os.environ["DJANGO_SETTINGS_MODULE"] = "breaker.settings.store_only"
     with database.opened():
         from breaker.store import kills
@@ -30,7 +32,7 @@ def run(args: argparse.Namespace) -> None:
         what = "every agent" if kill.subject == "fleet" else kill.subject
         where = f"the fleet {kill.fleet}" if kill.fleet else "all fleets"
         say(f"{'Killed' if is_new else 'You have already killed'} {what} in {where} ({database.describe()}).")
-        print(kill.id)
+        print(kill.id, flush=True)
         if not Fleet.objects.exists():
             say(
                 "Warning: this database has no fleets. Use the server's BREAKER_HOME or BREAKER_DATABASE_URL."
