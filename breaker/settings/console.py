@@ -13,6 +13,7 @@ CONSOLE_MIDDLEWARE = [
     "csp.middleware.CSPMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "allauth.account.middleware.AccountMiddleware",
+    "dashboard.access.middleware.LateUpdateMiddleware",
     "dashboard.access.errors.OutageMiddleware",
 ]
 

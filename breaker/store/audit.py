@@ -91,21 +91,33 @@ class Verification:
         return not self.problem
 
 
-def verify(known_head: str | None = None, *, after: Verification | None = None) -> Verification:
-    """Check the chain, or its part `after` an earlier check. A head noted elsewhere shows a cut tail."""
+def verify(
+    known_head: str | None = None, *, after: Verification | None = None, limit: int | None = None
+) -> Verification:
+    """Check the chain, or `limit` entries `after` an earlier check. A known head shows a cut tail."""
     expected = Installation.objects.first() or Installation()
     number, head = (after.number, after.head) if after else (0, "")
     found = not known_head or known_head == head
-    for entry in AuditEntry.objects.filter(number__gt=number).order_by("number").iterator():
+    end = None if limit is None else number + limit
+    for entry in AuditEntry.objects.filter(number__gt=number).order_by("number")[:limit].iterator():
         if problem := _problem(entry, number + 1, head):
             return Verification(number, head, f"entry {number + 1} {problem}")
         number, head = entry.number, entry.mac
         found = found or head == known_head
-    if number < expected.audit_number:
+    if number != end and number < expected.audit_number:
         return Verification(number, head, f"entry {number + 1} is missing: the log's tail was cut")
     if not found:
         return Verification(number, head, f"no entry has the head {known_head}: the tail was cut or replaced")
     return Verification(number, head)
+
+
+def problem_with(entry: AuditEntry) -> str:
+    """What is wrong with one entry, leaving aside its place in the chain."""
+    if not hmac.compare_digest(_sign(entry.text).encode(), entry.mac.encode()):
+        return "was changed" if entry.key_id == key_id() else "was signed with another key"
+    if entry.at is None or any(entry.content[name] != value for name, value in _columns(entry).items()):
+        return "was changed: its columns differ from what was signed"
+    return ""
 
 
 def _sign(text: str) -> str:
@@ -140,8 +152,6 @@ def _entry(number: int, previous: str, fleet: str, event: Event) -> AuditEntry:
 def _problem(entry: AuditEntry, number: int, previous: str) -> str:
     if entry.number != number:
         return "is missing"
-    if not hmac.compare_digest(_sign(entry.text).encode(), entry.mac.encode()):
-        return "was changed" if entry.key_id == key_id() else "was signed with another key"
-    if entry.at is None or any(entry.content[name] != value for name, value in _columns(entry).items()):
-        return "was changed: its columns differ from what was signed"
+    if problem := problem_with(entry):
+        return problem
     return "" if entry.content["previous"] == previous else "does not follow the entry before it"

@@ -36,15 +36,6 @@ def check_newest() -> audit.Verification:
     return audit.verify(after=start)
 
 
-def problem_with(entry: AuditEntry) -> str:
-    """What is wrong with one entry, leaving aside its place in the chain."""
-    try:
-        previous = entry.content["previous"]
-    except (ValueError, TypeError, KeyError):
-        return "was changed"
-    return audit._problem(entry, entry.number, previous)
-
-
 def state() -> Patrol:
     """Signed, so that whoever changes an entry cannot also move the patrol past it."""
     with suppress(signing.BadSignature):
@@ -57,7 +48,7 @@ def advance() -> None:
     old, now = state(), clock.now()
     if old.number == 0 and not old.problem and now < old.ended_at + REST:
         return
-    reached = _stride(audit.Verification(old.number, old.head))
+    reached = audit.verify(after=audit.Verification(old.number, old.head), limit=STRIDE)
     if reached.ok and reached.number == old.number + STRIDE:
         new = replace(old, number=reached.number, head=reached.head)
     else:
@@ -66,12 +57,3 @@ def advance() -> None:
         logger.error("The audit chain is broken: %s.", new.problem)
         audit.record("audit_broken", SYSTEM, detail=new.problem)
     cache.set(_KEY, signing.dumps(asdict(new), salt=_KEY), timeout=None)
-
-
-def _stride(reached: audit.Verification) -> audit.Verification:
-    end = reached.number + STRIDE
-    for entry in AuditEntry.objects.filter(number__gt=reached.number).order_by("number")[:STRIDE].iterator():
-        if problem := audit._problem(entry, reached.number + 1, reached.head):
-            return replace(reached, problem=f"entry {reached.number + 1} {problem}")
-        reached = audit.Verification(entry.number, entry.mac)
-    return reached if reached.number == end else audit.verify(after=reached)  # which sees a cut tail

@@ -11,7 +11,7 @@ from breaker.store import users
 from breaker.store.models import User
 from dashboard.access import sources
 
-SELF_EVIDENT = ("account/messages/logged_in.txt",)
+SELF_EVIDENT = ("account/messages/logged_in.txt", "mfa/messages/recovery_codes_generated.txt")
 
 
 class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]

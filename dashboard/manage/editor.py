@@ -52,7 +52,8 @@ def edit(request: HttpRequest) -> HttpResponse:
     if step == "edit":
         return _editor(request, fleet, draft)
     if draft.policy is None:
-        return _editor(request, fleet, draft, 400, refusal="Nothing was saved: the draft has mistakes.")
+        line, message = draft.problems[0]
+        return _editor(request, fleet, draft, 400, refusal=f"Nothing was saved. Line {line}: {message}")
     if not (changes := diffs.between(current.text, draft.text)):
         return _editor(request, fleet, draft, refusal=f"The draft is the same as version {current.number}.")
     if step != "save":

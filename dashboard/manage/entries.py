@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from breaker.store import patrol
+from breaker.store import audit
 from breaker.store.models import AuditEntry
 from dashboard.manage.records import record_of
 
@@ -62,7 +62,7 @@ class Entry:
 
     @cached_property
     def problem(self) -> str:
-        return patrol.problem_with(self.row)
+        return audit.problem_with(self.row)
 
     @property
     def summary(self) -> str:

@@ -62,7 +62,7 @@ def test_someone_is_invited_chooses_a_password_and_changes_it(server, open_conso
 
     sign_in(sam, name, PASSWORD)
     sam.sees("do not match")
-    sam.check()
+    sam.check(status=401)  # a live update may have crossed the sign-out
     sign_in(sam, name.upper(), NEW_PASSWORD)
     sam.sees("Authenticator app")
     sam.page.goto(link)
@@ -93,7 +93,7 @@ def test_an_authenticator_is_added_used_lost_and_removed(server, open_console):
 
     sign_in(sam, name, PASSWORD)
     sam.sees("Enter your code")
-    sam.check()
+    sam.check(status=401)  # a live update may have crossed the sign-out
     fill(sam, Code=recovery_codes[0])
     sam.press("Sign in")
     sam.sees("9 recovery codes left")

@@ -81,7 +81,7 @@ def test_the_log_is_filtered_and_exported(server, open_console):
     console.page.get_by_label("Who").fill("Ana")
     console.press("Filter log")
     console.does_not_see("agent:billing")
-    console.press(re.compile(r"Entry \d+, by ana"))
+    console.press(re.compile("By ana"))
     console.check()
     with console.page.expect_download() as download:
         console.press("Export CSV")

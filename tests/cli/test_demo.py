@@ -1,0 +1,101 @@
+"""The demo's agents, on a real server."""
+
+import threading
+import time
+from contextlib import suppress
+from importlib.resources import files
+from random import Random
+
+import pytest
+
+from breaker.demo.cast import FLEETS, Part
+from breaker.demo.history import past_day
+from breaker.demo.steps import tool
+from breaker.demo.worker import Link, Worker
+from tests.support import eventually
+
+RUNAWAYS = {
+    "support": {("agent:billing-sync", "same-retry"), ("agent:outreach", "email-flood")},
+    "research": {("agent:market-analyst", "agent-budget"), ("run:planner", "ping-pong")},
+}
+
+
+def first_seconds(part, start, seconds):
+    """What a runaway does, as reports."""
+    at = start + part.calm_seconds + (part.rest_seconds if part.calm_seconds else 0)
+    for step in part.runaway(Random(1)):
+        if (at := at + step.seconds) > start + seconds:
+            return
+        yield {"agent": part.agent, "run": part.agent, "at": at, **step.ask, **step.report}
+
+
+@pytest.mark.parametrize("name", FLEETS)
+def test_a_days_ordinary_work_trips_nothing_and_each_runaway_trips_within_a_minute(server, name):
+    fleet = server.fleet(text=files("breaker.demo").joinpath(f"{name}.yaml").read_text())
+    start = time.time() - 60
+    history = past_day(FLEETS[name], start)
+    for offset in range(0, len(history), 1000):
+        fleet.post("reports", history[offset : offset + 1000]).expect(200)
+    assert fleet.list("trips") == []
+
+    for part in FLEETS[name]:
+        for _ in range(part.workers if part.runaway else 0):
+            fleet.post("reports", list(first_seconds(part, start, 50))).expect(200)
+
+    assert {(trip["subject"], trip["rule"]) for trip in fleet.list("trips")} == RUNAWAYS[name]
+
+
+@pytest.fixture
+def perform(server):
+    """Runs a simulated agent until the test ends."""
+    over = threading.Event()
+
+    class Mortal(Link):
+        def send(self, route, body=None):
+            if over.is_set():
+                raise SystemExit
+            return super().send(route, body)
+
+    def work(part, fleet):
+        with suppress(SystemExit):
+            Worker(part, Mortal(server.url, fleet.token)).work()
+
+    yield lambda part, fleet: threading.Thread(target=work, args=(part, fleet), daemon=True).start()
+    over.set()
+
+
+def well(dice, seconds=0.02):
+    yield tool("read", "crm", {}, "fine", seconds=seconds)
+
+
+def failing(dice):
+    while True:
+        yield tool("write", "crm", {}, error="down", seconds=0.02)
+
+
+def test_an_agent_fails_a_probe_passes_the_next_and_works_once_resumed(server, operator, perform):
+    fleet = server.fleet("name: failing, signal: errors, limit: 2")
+    perform(Part("bot", "job", well, 0.02, failing, resumes_to_cure=2), fleet)
+    [first] = eventually(lambda: fleet.list("trips"))
+
+    operator.probe(first["id"], actions=1).expect(200)
+    [second] = eventually(
+        lambda: [one for one in fleet.list("trips", state="open") if one["id"] != first["id"]]
+    )
+    operator.probe(second["id"], actions=2).expect(200)
+    eventually(lambda: operator.get(f"trips/{second['id']}").probe["verdict"] == "passed")
+    done = len(fleet.list("actions"))
+    operator.reauthorize(second["id"]).expect(200)
+
+    eventually(lambda: len(fleet.list("actions")) > done + 2)
+
+
+def test_a_kill_cancels_the_step_under_way(fleet, operator, perform):
+    perform(Part("bot", "job", lambda dice: well(dice, seconds=200), 0.02), fleet)
+    eventually(lambda: fleet.list("actions"))
+
+    kill = operator.kill(fleet)
+
+    eventually(lambda: [action.get("outcome") for action in fleet.list("actions")] == ["cancelled"])
+    operator.release(kill).expect(200)
+    eventually(lambda: len(fleet.list("actions")) == 2)
