@@ -104,10 +104,8 @@ def main(home=None):
 
         from breaker.store.models import ActionRow, SubjectRow, TripRow
 
-        print(
-            f"{SubjectRow.objects.filter(kind='agent').count():,} agents, "
-            f"{TripRow.objects.current().count():,} open trips, {ActionRow.objects.count():,} actions, on SQLite"
-        )
+        agents, trips = SubjectRow.objects.filter(kind="agent").count(), TripRow.objects.current().count()
+        print(f"{agents:,} agents, {trips:,} open trips, {ActionRow.objects.count():,} actions, on SQLite")
         client = Client(headers={"Host": "localhost"})
         client.force_login(user)
         print(f"{'page':<22}{'queries':>8}{'ms':>8}{'CPU ms':>8}")

@@ -33,8 +33,8 @@ class Spending(NamedTuple):
 
 def spending(fleets: Sequence[Fleet]) -> list[Spending]:
     """One for each fleet that has heard from an agent."""
-    rows = SubjectRow.objects.filter(fleet__in=fleets, name=FLEET, seen_at__gt=0)
-    subjects = {row.fleet_id: row.subject for row in rows}
+    rows = SubjectRow.objects.filter(fleet__in=fleets, name=FLEET)
+    subjects = {row.fleet_id: row.subject for row in rows if row.subject.recent}
     return [_spending(fleet, subjects[fleet.id]) for fleet in fleets if fleet.id in subjects]
 
 

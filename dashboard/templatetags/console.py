@@ -109,6 +109,8 @@ def time_of_day(value: datetime | clock.Instant) -> str:
 @register.simple_tag
 def trip_badge(trip: Trip) -> str:
     """An open trip says what has been done about it."""
+    if trip.state == "open" and any(not one.lapsed(clock.now()) for one in trip.pending):
+        return badge("Stopped, partly approved", "warn")
     if trip.state == "open" and trip.probe and trip.probe.verdict:
         return badge(f"Stopped, probe {trip.probe.verdict}", "warn")
     return (

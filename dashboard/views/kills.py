@@ -61,7 +61,7 @@ def release(request: HttpRequest, kill_id: str) -> HttpResponse:
 def warn_if_unknown(request: HttpRequest, fleet: str, subject: str) -> None:
     """A stop of a mistyped name succeeds, and stops nothing."""
     fleets = [one for one in frame_of(request).fleets if fleet in ("", one.name)]
-    seen = SubjectRow.objects.filter(fleet__in=fleets, name=subject, seen_at__gt=0)
-    if subject != FLEET and not seen.exists():
+    rows = SubjectRow.objects.filter(fleet__in=fleets, name=subject)
+    if subject != FLEET and not any(row.subject.recent for row in rows):
         text = f"Breaker has not heard of {wording.phrase(subject)}. The stop holds, but check the spelling."
         messages.warning(request, text)
