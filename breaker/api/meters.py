@@ -82,6 +82,9 @@ class Meters(Endpoint):
         if subject:
             return rows.filter(fleet=fleet, name=subject)
         kinds = {rule.per for rule in fleets.policy_of(fleet).rules if self._wants(rule.name)}
+        wanted = SubjectRow.objects.filter(fleet=fleet, kind__in=kinds).values("id")
+        if not wanted[SUBJECTS_READ:].exists():  # few enough to sort, so skip the runs around them
+            return rows.filter(id__in=wanted)
         return pager.within_reach(rows.filter(fleet=fleet)).filter(kind__in=kinds)
 
     def _readings(self, row: SubjectRow, now: clock.Instant) -> list[Reading]:

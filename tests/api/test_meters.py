@@ -27,3 +27,13 @@ def test_a_page_may_end_anywhere_among_subjects_and_their_meters(api, make_fleet
     found = sorted((meter["subject"], meter["rule"]) for page in pages for meter in page)
     assert found == [(f"run:{n}", rule) for n in range(5) for rule in "abc"]
     assert max(map(len, pages)) <= min(limit, 6)
+
+
+def test_a_rule_with_few_subjects_is_found_at_once_among_many_runs(api, make_fleet, monkeypatch):
+    monkeypatch.setattr(paging, "ROWS_SEARCHED", 3)
+    agents = make_fleet(
+        *(f"name: by-{per}, signal: actions, per: {per}, limit: 99" for per in ("run", "target"))
+    )
+    agents.report(*({"run": n, "target": "mail"} for n in range(9)))
+    page = api.get("meters", fleet="shop", rule="by-target")
+    assert ([meter["used"] for meter in page.results], page.next) == (["9"], None)
