@@ -4,7 +4,17 @@ import shutil
 import subprocess
 import sys
 
-BENCHMARKS = ("speed", "scale", "memory", "kill_latency", "client_overhead", "console", "replay")
+BENCHMARKS = (
+    "speed",
+    "scale",
+    "memory",
+    "kill_latency",
+    "overload",
+    "client_overhead",
+    "console",
+    "replay",
+    "monitoring",
+)
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
     sys.exit(f"There is no benchmark {unknown.pop()!r}. Choose from: {', '.join(BENCHMARKS)}.")

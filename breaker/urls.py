@@ -7,7 +7,6 @@ from breaker.api.metrics.view import Metrics
 urlpatterns: list[URLPattern | URLResolver] = [
     path("api/", include("breaker.api.urls")),
     re_path(r"^metrics/?$", Metrics.as_view()),
-    path("settings/channels/", include("dashboard.channels.urls")),
     path("accounts/", include("dashboard.access.urls")),
     path("", include("dashboard.urls")),
 ]

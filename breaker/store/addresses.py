@@ -40,7 +40,7 @@ def read(text: str) -> Address:
     if not url.isprintable():
         raise _invalid("The address must be one line, with no control characters.")
     if not (scheme := _SCHEME.match(url)):
-        raise _invalid("Give https://… for a signed webhook, or an Apprise URL such as slack://….")
+        raise _invalid("Give https://… or an Apprise URL, such as slack://A/B/C.")
     if scheme[1].lower() in ("http", "https") and not _CHAT.match(url):
         return Address(url, Channel.Kind.WEBHOOK, f"Webhook to {_shown_host(url)}")
     for pattern, name in _REWRITES:

@@ -103,6 +103,11 @@ def get(channel_id: int) -> Channel:
     raise NotFound("There is no such channel.")
 
 
+def exists(fleet: Fleet, url: str, name: str) -> bool:
+    fingerprint = sealing.fingerprint(addresses.read(url).url)
+    return fleet.channels.filter(fingerprint=fingerprint, name=name).exists()
+
+
 def credentials(channel: Channel) -> Credentials:
     """Raises `sealing.Unreadable`."""
     return Credentials(**json.loads(sealing.unseal(channel.sealed)))

@@ -9,7 +9,7 @@ from django.utils.http import urlencode
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST
 
-from breaker.engine.errors import BreakerError
+from breaker.engine.errors import BreakerError, Conflict
 from breaker.engine.names import LONGEST_NAME
 from breaker.jobs.notifications.trial import send_test
 from breaker.store import addresses, audit, channels
@@ -53,7 +53,7 @@ def page(request: HttpRequest) -> HttpResponse:
     form = ChannelForm(request.POST)
     if form.is_valid():
         try:
-            channel, secret = channels.create(fleet, by=actor(request), **form.cleaned_data)
+            channel, secret = _add(request, fleet, form)
         except BreakerError as error:
             form.add_error(error.field if error.field in form.fields else None, error.detail)
         else:
@@ -82,6 +82,12 @@ def delete(request: HttpRequest, channel_id: int) -> HttpResponse:
     channels.delete(channel, actor(request))
     messages.success(request, f"Deleted {channel}.")
     return _back_to(channel.fleet)
+
+
+def _add(request: HttpRequest, fleet: Fleet, form: ChannelForm) -> tuple[Channel, str | None]:
+    if channels.exists(fleet, form.cleaned_data["url"], form.cleaned_data["name"]):  # a reloaded page
+        raise Conflict("This channel is already there. To add it again, give it another name.", field="name")
+    return channels.create(fleet, by=actor(request), **form.cleaned_data)
 
 
 def _show(

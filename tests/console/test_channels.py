@@ -63,6 +63,14 @@ def test_others_see_the_channels_and_change_nothing(client_as, inbox):
     assert (Channel.objects.count(), inbox.attempts) == (1, [])
 
 
+def test_reloading_the_page_adds_no_second_channel(client_as, inbox):
+    fleets.save("shop", None, SYSTEM)
+    first, second = (client_as("admin").post("/settings/channels/", {"url": inbox.url}) for _ in range(2))
+
+    assert "whsec_" in first.text and "no-store" in first.headers["Cache-Control"]
+    assert "already there" in second.text and Channel.objects.count() == 1
+
+
 def test_a_link_never_acts(client_as, inbox):
     channel, _ = channels.create(fleets.save("shop", None, SYSTEM).fleet, inbox.url, SYSTEM)
 

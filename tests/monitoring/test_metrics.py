@@ -74,7 +74,7 @@ def test_counts_are_exact_whichever_worker_decided_or_is_asked(any_server):
     fleet.ask(cost=6).expect(403)
     fleet.trip("agent:bot")
     concurrently(lambda _: fleet.ask().expect(423), range(20))
-    any_server.admin.kill(fleet, subject="agent:other")
+    kill = any_server.admin.kill(fleet, subject="agent:other")
     fleet.ask("other").expect(423)
 
     expected = {
@@ -99,6 +99,7 @@ def test_counts_are_exact_whichever_worker_decided_or_is_asked(any_server):
     }
     for seen in concurrently(lambda _: figures(any_server, fleet), range(4)):
         assert {name: seen[name] for name in expected} == expected
+    any_server.admin.release(kill).expect(200)
 
 
 def test_agents_cannot_add_series(server):

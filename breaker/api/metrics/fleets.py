@@ -79,7 +79,7 @@ def stops(fleets: list[Fleet]) -> Iterator[Metric]:
     yield gauge("trips_waiting", "Open breakers that nobody has acknowledged.", "fleet", counts)
     ages = ((fleet, waiting.get(fleet.id, (0, 0))[1]) for fleet in fleets)
     yield gauge("oldest_waiting_trip_seconds", "How long ago the oldest of those tripped.", "fleet", ages)
-    engaged = Counter(Kill.objects.engaged().values_list("fleet_id", flat=True))
+    engaged: Counter[int | None] = Counter(Kill.objects.engaged().values_list("fleet_id", flat=True))
     kills = ((fleet, engaged[fleet.id] + engaged[None]) for fleet in fleets)
     yield gauge("kills_engaged", "Engaged kills in the fleet, with those of all fleets.", "fleet", kills)
 

@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import NamedTuple
 
+from django.db.models import Value
+
 from breaker.jobs.notifications import reminders, webhooks, wording
 from breaker.jobs.notifications.events import Head, facts_of
 from breaker.jobs.notifications.people import Message
@@ -23,7 +25,7 @@ class Parcel(NamedTuple):
 def pack(channel: Channel, now: datetime, *, urgent_only: bool) -> list[Parcel]:
     pending = channel.deliveries.pending().order_by("-urgent", "id")
     if urgent_only:
-        pending = pending.filter(urgent=True)
+        pending = pending.filter(urgent=Value(True))
     if channel.is_for_people:
         return _for_people(channel, list(pending[:LARGEST_DIGEST]), now)
     deliveries = _in_turn(list(pending[:WEBHOOKS_CONSIDERED]), now)[:WEBHOOKS_PER_TURN]

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.db.models import F, Max, Min, Q
+from django.db.models import Exists, F, OuterRef, Q, Subquery, Value
 from django.utils import timezone
 
 from breaker.store.models import Channel, Delivery
@@ -33,26 +33,30 @@ class Turn(NamedTuple):
 
 
 def due(now: datetime, *, excluding: Collection[int] = ()) -> Iterator[Turn]:
-    """Channels with something to send, those that work first. When there is none, one indexed query."""
-    waiting = (
-        Delivery.objects.pending()
-        .filter(due_at__lte=now)
-        .values("channel_id")
+    """Channels with something to send, those that work first. The length of a queue costs nothing."""
+    if not Delivery.objects.pending().exists():
+        return
+    waiting = Delivery.objects.pending().filter(channel=OuterRef("id"), due_at__lte=now)
+    # A bare boolean would keep SQLite from seeking in the index.
+    urgent, ordinary = (waiting.filter(urgent=Value(flag)) for flag in (True, False))
+    channels = (
+        Channel.objects.filter(_is_free(now), Exists(waiting))
+        .exclude(id__in=excluding)
         .annotate(
-            oldest=Min("created_at"),
-            newest=Max("created_at"),
-            urgent_failures=Min("failures", filter=Q(urgent=True)),
+            oldest=Subquery(ordinary.order_by("id").values("created_at")[:1]),
+            newest=Subquery(ordinary.order_by("-id").values("created_at")[:1]),
+            urgent_failures=Subquery(urgent.order_by("-id").values("failures")[:1]),
         )
     )
-    queues = {queue["channel_id"]: queue for queue in waiting if queue["channel_id"] not in excluding}
-    channels = Channel.objects.filter(_is_free(now), id__in=queues).select_related("fleet")
-    for channel in channels.order_by("failures", F("delivered_at").asc(nulls_first=True)):
-        queue = queues[channel.id]
+    for channel in channels.select_related("fleet").order_by(
+        "failures", F("delivered_at").asc(nulls_first=True)
+    ):
         is_held = channel.held_until is not None and now < channel.held_until
-        is_gathering = now < min(queue["newest"] + PAUSE, queue["oldest"] + LONGEST_GATHERING)
-        if not (is_held or (is_gathering and channel.is_for_people)):
+        if channel.is_for_people and channel.oldest:
+            is_held = is_held or now < min(channel.newest + PAUSE, channel.oldest + LONGEST_GATHERING)
+        if not is_held:
             yield Turn(channel, urgent_only=False)
-        elif queue["urgent_failures"] == 0 or (queue["urgent_failures"] and not channel.failures):
+        elif channel.urgent_failures == 0 or (channel.urgent_failures and not channel.failures):
             yield Turn(channel, urgent_only=True)
 
 
