@@ -48,7 +48,7 @@ def main(minutes=10):
         worker = max(server.process.children(), key=megabytes)
         idle = megabytes(worker)
         print(
-            f"A worker's memory on one core, under full load with {LONG_POLLS:,} long polls: {idle:.0f} MB when idle"
+            f"A worker on one core, under full load with {LONG_POLLS:,} long polls ({idle:.0f} MB when idle)"
         )
         threading.Thread(target=hold_long_polls, args=[fleet, stop], daemon=True).start()
         for minute in range(1, minutes + 1):
@@ -56,10 +56,8 @@ def main(minutes=10):
             print(f"  minute {minute:2}  {rate:6,.0f}/s  {used:4.0f} MB  {used / idle:.2f}x", flush=True)
         stop.set()
         peak = megabytes(worker, "VmHWM")
-        whole = peak + megabytes(server.process.pid, "VmHWM")
-    print(
-        f"  Peak {peak:.0f} MB, {peak / LIMIT_MB:.0%} of the {LIMIT_MB} MB allowed; {whole:.0f} MB with its parent."
-    )
+        whole = peak + megabytes(server.process.popen.pid, "VmHWM")
+    print(f"  Peak {peak:.0f} MB, {peak / LIMIT_MB:.0%} of {LIMIT_MB} MB; {whole:.0f} MB with its parent.")
 
 
 if __name__ == "__main__":

@@ -3,14 +3,14 @@
 from html import escape
 
 WIDTH, LABELS, ROW = 720, 270, 30
+TEXT_STYLE = 'font-family="sans-serif" font-size="14" fill="#1f2937"'
 
 
 def bars(title, values):
     scale = (WIDTH - LABELS - 70) / max(values.values())
     height = ROW * (len(values) + 2)
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" font-family="sans-serif"'
-        ' font-size="14" fill="#1f2937">',
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" {TEXT_STYLE}>',
         f'<rect width="{WIDTH}" height="{height}" fill="#fff"/>',
         f'<text x="{LABELS}" y="24" font-weight="bold">{escape(title)}</text>',
     ]

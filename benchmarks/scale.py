@@ -58,7 +58,7 @@ def main(millions=1):
             found = load.in_turns({"empty": partial(load.run, new), "large": partial(load.run, old)})
             disk = bytes_an_action(empty)
     print(
-        f"With {millions * 10**6:,} actions, {millions * 10**5:,} runs and {millions * 10**4:,} open permits (SQLite)"
+        f"With {millions}M actions, {millions * 10**5:,} runs and {millions * 10**4:,} open permits, on SQLite"
     )
     rate, base = found["large"].rate, found["empty"].rate
     print(f"  {rate:,.0f}/s against {base:,.0f}/s when empty: {rate / base:.0%}")

@@ -67,9 +67,7 @@ def show(rates, others):
     if PEER not in rates:
         print("  For the peer, see docs/performance.md.")
     reports = others.pop("lists").rate * REPORTS_A_LIST
-    print(
-        f"  {'Reports in lists of 100, SQLite':44}{reports:7,.0f}/s  {reports / rates[SQLITE].rate:.2f}x single ones"
-    )
+    print(f"  {'Reports in lists of 100':44}{reports:7,.0f}/s  {reports / rates[SQLITE].rate:.2f}x {SQLITE}")
     for name, result in others.items():
         print(f"  {name:44}p50 {result.median_ms:6.2f} ms  p99 {result.p99_ms:6.1f} ms")
     if path := os.environ.get("BREAKER_PLOT"):
