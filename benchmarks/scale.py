@@ -57,9 +57,7 @@ def main(millions=1):
             new = empty.fleet(text=load.POLICY)
             found = load.in_turns({"empty": partial(load.run, new), "large": partial(load.run, old)})
             disk = bytes_an_action(empty)
-    print(
-        f"With {millions}M actions, {millions * 10**5:,} runs and {millions * 10**4:,} open permits, on SQLite"
-    )
+    print(f"With {millions}M actions, {millions * 10**5:,} runs and {millions * 10**4:,} open permits")
     rate, base = found["large"].rate, found["empty"].rate
     print(f"  {rate:,.0f}/s against {base:,.0f}/s when empty: {rate / base:.0%}")
     print(f"  An action of the load takes {disk:,} bytes on disk, with its indexes and its share of its run.")
