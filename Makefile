@@ -10,7 +10,7 @@ demo: .venv/.run  ## Serve throwaway data, with simulated agents that misbehave.
 	@$(BIN)/breaker serve --demo $(ARGS)
 
 test: .venv/.dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: export BREAKER_HOME := $(CURDIR)/.venv/lint-home
 lint: .venv/.dev

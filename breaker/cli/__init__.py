@@ -90,6 +90,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader has left, as `head` does. Python would complain once more when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except OSError as error:  # such as a data folder that belongs to someone else
+        say(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+        return 1
     except KeyboardInterrupt:
         return 130
     return status

@@ -1,6 +1,7 @@
 """Gets Django and the database ready for a command."""
 
 import fcntl
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -18,6 +19,7 @@ SETUP_LOCK = 0x42524B52
 @contextmanager
 def opened() -> Iterator[None]:
     """Load Django and migrate if need be. Models can be imported inside, and database failures are worded."""
+    os.umask(0o077)  # The database is private even in a data folder that is not.
     django.setup()
     with worded_errors():
         migrate()

@@ -37,6 +37,7 @@ def run(args: argparse.Namespace) -> None:
             tempfile.TemporaryDirectory(dir=settings.BREAKER_HOME, prefix=".restore-") as scratch,
         ):
             snapshot = Path(scratch, "snapshot")
+            snapshot.touch(mode=0o600)
             manifest = archive.read(_source(args.file, Path(scratch)), snapshot)
             if not (manifest.matches_audit_key() or args.lost_audit_key):
                 raise BackupError(

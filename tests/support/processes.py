@@ -65,7 +65,8 @@ class Process:
         return self.log.read_text(errors="replace")
 
     def children(self):
-        listed = subprocess.run(["pgrep", "-P", str(self.popen.pid)], capture_output=True).stdout
+        pgrep = require("pgrep", install="apt install procps")
+        listed = subprocess.run([pgrep, "-P", str(self.popen.pid)], capture_output=True).stdout
         return sorted(map(int, listed.split()))
 
     def wait_until(self, condition):
