@@ -41,7 +41,7 @@ class Frame:
     @cached_property
     def kills_in_flight(self) -> list[tuple[Kill, int]]:
         """Each engaged kill, with how many of the permits that it covers are still open."""
-        counts = _permits_by_subject() if self.kills else Counter()
+        counts = _open_permits({kill.subject for kill in self.kills}) if self.kills else Counter()
         return [(kill, counts[kill.fleet_id, kill.subject]) for kill in self.kills]
 
     @cached_property
@@ -79,7 +79,7 @@ def _named(request: HttpRequest) -> str:
     return request.GET.get("fleet", "").strip().lower()
 
 
-def _permits_by_subject() -> Counter[tuple[int | None, str]]:
+def _open_permits(wanted: set[str]) -> Counter[tuple[int | None, str]]:
     """Open permits by fleet and subject; under None, those of all fleets."""
     counts: Counter[tuple[int | None, str]] = Counter()
     permits = ActionRow.objects.in_flight().filter(fleet__throwaway=False)
@@ -88,5 +88,7 @@ def _permits_by_subject() -> Counter[tuple[int | None, str]]:
     ):
         subjects = [*Call(agent=agent, run=run, action=name, target=target).subjects().values()]
         subjects += [f"labels.{line}" for line in labels.split("\n") if line]
-        counts.update((scope, subject) for subject in subjects for scope in (fleet, None))
+        for subject in wanted.intersection(subjects):
+            counts[fleet, subject] += 1
+            counts[None, subject] += 1
     return counts

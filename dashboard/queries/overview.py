@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import OuterRef, Q, Subquery, Value
+from django.db.models.functions import Coalesce
 
 from breaker.engine import clock
+from breaker.engine.meters import Meter
 from breaker.engine.names import FLEET
 from breaker.engine.quantities import Quantity
 from breaker.engine.readings import Reading, readings
@@ -42,9 +44,11 @@ def near_limits(fleets: Sequence[Fleet]) -> list[tuple[Fleet, Reading]]:
     """The fullest meters of subjects that are not stopped. A run that has gone quiet is left out."""
     now = clock.now()
     by_id = {fleet.id: fleet for fleet in fleets}
-    stopped = TripRow.objects.filter(fleet=OuterRef("fleet"), subject=OuterRef("name"), state="open")
+    # By the latest trip: filtering on its state would have SQLite walk all open trips for each subject.
+    trips = TripRow.objects.filter(fleet=OuterRef("fleet"), subject=OuterRef("name")).order_by("-at")
+    state = Coalesce(Subquery(trips.values("state")[:1]), Value("closed"))
     lately = Q(near_at__gte=now - clock.DAY) & (~Q(kind="run") | Q(near_at__gte=now - LIVE_FOR))
-    rows = SubjectRow.objects.filter(lately, ~Exists(stopped)).order_by("-near_at")
+    rows = SubjectRow.objects.filter(lately).alias(state=state).exclude(state="open").order_by("-near_at")
     found = [
         (fleet, reading)
         for row in rows[:NEAR_CANDIDATES]
@@ -65,19 +69,18 @@ def live_agents(fleets: Sequence[Fleet], kills: Sequence[Kill]) -> tuple[int, li
 def _spending(fleet: Fleet, subject: Subject) -> Spending:
     policy, now = policy_of(fleet), clock.now()
     day = Day(policy.timezone)
-    budgets = [
-        (
-            rule.limit + (budget.granted(rule, meter, now) if meter else 0),
-            budget.read(meter, now) if meter else 0,
-        )
+    daily = [
+        (budget, rule)
         for budget in policy.budgets
-        for meter in [subject.meters.get(budget.slot)]
         for rule in budget.rules
         if (rule.signal, rule.per, rule.window, rule.match, rule.unless) == ("spend", FLEET, day, None, None)
     ]
-    if budgets:
-        room, used = min(budgets)
-        return Spending(fleet, subject, used, room)
+    if daily:
+        budget, rule = min(daily, key=lambda pair: (pair[1].effect == "warn", pair[1].limit))
+        meter = subject.meters.get(budget.slot) or Meter()
+        return Spending(
+            fleet, subject, budget.read(meter, now), rule.limit + budget.granted(rule, meter, now)
+        )
     midnight = day.starts(day.bucket(now))
     today = sum(totals.spend for start, totals in subject.pulse.items() if start >= midnight)
     return Spending(fleet, subject, today, None)

@@ -70,6 +70,10 @@ def test_the_first_report_and_a_lost_server(open_console, own_server):
     own_server.crash()
     console.sees("Lost the server")
     console.does_not_see("Nothing is stopped")
+    badge = console.page.locator(".badge", has_text="Running")
+    expect(badge).to_have_css(
+        "color", console.page.locator("p.muted").first.evaluate("p => getComputedStyle(p).color")
+    )
     expect(console.page).to_have_title("Offline · Now · Breaker")
     console.check(expected="ERR_CONNECTION|htmx:")
 
