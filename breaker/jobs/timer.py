@@ -19,6 +19,7 @@ KEEP_CONNECTION_SECONDS = 5  # Only frequent jobs keep one: PostgreSQL allows 10
 
 class Timer:
     def __init__(self, jobs: Sequence[Job]) -> None:
+        self._locks = settings.BREAKER_HOME / "jobs"
         self._stopping = threading.Event()
         self._threads = [
             threading.Thread(target=self._repeat, args=[job], name=f"job-{job.name}", daemon=True)
@@ -26,6 +27,7 @@ class Timer:
         ]
 
     def start(self) -> None:
+        self._locks.mkdir(exist_ok=True)
         for thread in self._threads:
             thread.start()
 
@@ -39,7 +41,7 @@ class Timer:
     def _repeat(self, job: Job) -> None:
         runner = Runner(job)
         # One worker holds a job's lock for life. If it dies, the system frees the lock for another.
-        with (settings.BREAKER_HOME / f"job-{job.name}.lock").open("a") as lock:
+        with (self._locks / f"{job.name}.lock").open("a") as lock:
             while not self._stopping.is_set():
                 if _try_to_hold(lock):
                     runner.tick()
