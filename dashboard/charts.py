@@ -40,6 +40,8 @@ class Line(NamedTuple):
 
 def line(series: Sequence[Point], limit: Quantity | None) -> Line:
     """A series of at least one point, scaled so that its limit is in view."""
+    if len(series) > 2 and series[-2][1] == series[-1][1]:
+        series = [*series[:-2], series[-1]]  # the last bucket's total is dated at its start: too early
     top = float(max(limit or 0, *(value for _, value in series))) * HEADROOM or 1
     start, length = series[0][0], series[-1][0] - series[0][0]
 

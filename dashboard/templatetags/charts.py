@@ -58,3 +58,8 @@ def line_chart(
         "first": series[0][0],
         "last": series[-1][0],
     }
+
+
+@register.inclusion_tag("dashboard/parts/sparkline.html")
+def sparkline(series: Sequence[charts.Point], limit: Quantity) -> dict[str, object]:
+    return {"line": charts.line(series, limit)}

@@ -51,7 +51,7 @@ def test_from_trip_to_probe_to_resume_to_kill_to_release(console, server):
     expect(page).to_have_title("(1) Now · Breaker")
     console.check()
 
-    console.press("Review billing")
+    console.press("Review trip")
     console.sees("502 Bad Gateway")
     console.sees("1 permit, allowed to finish")
     console.check()
@@ -116,7 +116,7 @@ def test_kill_release_and_resume_by_keyboard_alone(console, server):
     assert fleet.ask("billing").reason == "open"
 
     enter(re.compile("^Now"))
-    enter("Review billing")
+    enter("Review trip")
     give_reason("fixed")
     enter("Re-authorize billing")
     console.sees("Re-authorized by ana")
