@@ -14,7 +14,6 @@ FORMAT = 1
 PREVIEW_CHARS = 200
 EDGE_CHARS = 2048  # Patterns run on this much of each end of a long text. Its middle is only hashed.
 SKETCH_CHARS = 400
-SKETCH_BITS = 256
 
 _encode = msgspec.json.Encoder(order="sorted", decimal_format="number").encode
 _WORD = re.compile(r"[^\W\u2e80-\u9fff]+|[\u2e80-\u9fff]")  # Chinese and Japanese have no spaces
@@ -27,19 +26,30 @@ _NOTHING = re.compile(
 )
 _OWN_DIGEST = re.compile(r"\d{1,3}:[0-9a-f]{24}")
 _CLIENT_DIGEST = re.compile(r"[0-9a-fA-F]{8,128}")
-_SKETCH = re.compile(r"[0-9a-f]{0,64}")
+_SKETCH = re.compile(r"(?:[0-9a-f]{2}){0,256}")
 _FORM_KEYS = frozenset({"$digest", "preview", "shape", "intent", "sketch", "empty"})
 
 
-class Content(msgspec.Struct, frozen=True):
+class Content(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """A fingerprint of one JSON value. Each digest reads `FORMAT:HEX`."""
 
     digest: str  # equal for equal values, whatever the order of their keys
-    shape: str  # also equal when only ids, timestamps and timings differ
-    intent: str  # for arguments: also equal when only a nonce, trace id or the like differs
     preview: str  # one short line, with secrets masked
-    sketch: str = ""  # the set of its words, hashed into bits; blank when they are unknown
+    # Blank where they would equal the digest, which is most of the time: every action stores them.
+    _shape: str = msgspec.field(default="", name="shape")
+    _intent: str = msgspec.field(default="", name="intent")
+    sketch: str = ""  # the set of its words, each hashed to a byte, in hex; blank when they are unknown
     empty: bool = False  # blank text, `[]`, `{"results": []}` and the like
+
+    @property
+    def shape(self) -> str:
+        """Also equal when only ids, timestamps and timings differ."""
+        return self._shape or self.digest
+
+    @property
+    def intent(self) -> str:
+        """For arguments: also equal when only a nonce, a trace id or the like differs."""
+        return self._intent or self.digest
 
     @classmethod
     def of(cls, value: object) -> Self:
@@ -47,7 +57,6 @@ class Content(msgspec.Struct, frozen=True):
         if isinstance(value, dict) and "$digest" in value and (given := cls._given(value)):
             return given
         text, kind = (value, b"text") if isinstance(value, str) else (_as_json(value), b"json")
-        digest = _digest(text, kind)
         if len(text) <= 2 * EDGE_CHARS:
             quiet, plain = without_noise(text), without_stamps(text)
         else:
@@ -55,10 +64,10 @@ class Content(msgspec.Struct, frozen=True):
             quiet = without_noise(head) + middle + without_noise(tail)
             plain = without_stamps(head) + middle + without_stamps(tail)
         return cls(
-            digest,
-            digest if quiet == text else _digest(quiet, kind),
-            digest if plain == text else _digest(plain, kind),
+            _digest(text, kind),
             preview_of(text),
+            "" if quiet == text else _digest(quiet, kind),
+            "" if plain == text else _digest(plain, kind),
             _sketch(quiet),
             len(text) <= PREVIEW_CHARS and _NOTHING.fullmatch(text) is not None,
         )
@@ -71,32 +80,25 @@ class Content(msgspec.Struct, frozen=True):
             return None
         if _CLIENT_DIGEST.fullmatch(digest):
             digest = _digest(digest.lower(), b"client")
-            return cls(digest, digest, digest, preview_of(preview))
-        shape, intent, sketch = form.get("shape", digest), form.get("intent", digest), form.get("sketch", "")
-        if all(_fits(_OWN_DIGEST, each) for each in (digest, shape, intent)) and _fits(_SKETCH, sketch):
-            return cls(digest, shape, intent, preview_of(preview), sketch, form.get("empty") is True)
+            return cls(digest, preview_of(preview))
+        shape, intent, sketch = form.get("shape", ""), form.get("intent", ""), form.get("sketch", "")
+        digests = (digest, *(one for one in (shape, intent) if one != ""))
+        if all(_fits(_OWN_DIGEST, one) for one in digests) and _fits(_SKETCH, sketch):
+            return cls(digest, preview_of(preview), shape, intent, sketch, form.get("empty") is True)
         return None
 
     def export(self) -> dict[str, str | bool]:
         """A JSON value that `of` turns back into an equal Content, so that history replays the same."""
-        form: dict[str, str | bool] = {"$digest": self.digest, "preview": self.preview}
-        if self.shape != self.digest:
-            form["shape"] = self.shape
-        if self.intent != self.digest:
-            form["intent"] = self.intent
-        if self.sketch:
-            form["sketch"] = self.sketch
-        if self.empty:
-            form["empty"] = True
-        return form
+        form = msgspec.to_builtins(self)
+        return {"$digest": form.pop("digest"), **form}
 
 
 def likeness(one: str, other: str) -> float:
     """The share of their words that two sketches have in common, from 0 to 1."""
     if not (one and other):
         return 0.0
-    left, right = int(one, 16), int(other, 16)
-    return (left & right).bit_count() / ((left | right).bit_count() or 1)
+    left, right = set(bytes.fromhex(one)), set(bytes.fromhex(other))
+    return len(left & right) / len(left | right)
 
 
 def preview_of(text: str) -> str:
@@ -128,10 +130,7 @@ def _digest(text: str, kind: bytes) -> str:
 def _sketch(text: str) -> str:
     if len(text) > SKETCH_CHARS:
         text = f"{text[: SKETCH_CHARS // 2]} {text[-SKETCH_CHARS // 2 :]}"
-    bits = 0
-    for word in _WORD.findall(text.lower()):
-        bits |= 1 << crc32(word.encode()) % SKETCH_BITS
-    return f"{bits:x}" if bits else ""
+    return bytes(sorted({crc32(word.encode()) % 256 for word in _WORD.findall(text.lower())})).hex()
 
 
 def _fits(pattern: re.Pattern[str], value: object) -> bool:

@@ -110,7 +110,7 @@ def test_rows_that_left_memory_count_all_the_same(replay, monkeypatch):
     lines = [
         line(n, agent=f"a{rng.randrange(30)}", run=f"r{n % 7}", args=n % 2, error="no") for n in range(400)
     ]
-    rules = ["name: b, signal: spend, limit: 8", "name: s, signal: retry_streak, limit: 6"]
+    rules = ["name: b, signal: spend, per: run, limit: 30", "name: s, signal: retry_streak, limit: 6"]
     roomy = replay(lines, "--json", rules=rules)
 
     monkeypatch.setattr(scratch, "ROWS_IN_MEMORY", 3)

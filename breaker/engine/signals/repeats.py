@@ -38,15 +38,19 @@ class Repeats(Signal):
         memory = self._recall(meter, step.now)
         at_seconds = step.at / SECOND
         latest = max((lane[-1].at_seconds for lane in (memory.tools, memory.models) if lane), default=0)
-        lane = memory.models if action.kind == "model" else memory.tools
+        lane, other = memory.tools, memory.models
+        if action.kind == "model":
+            lane, other = other, lane
         scope = f"{action.agent}\n{action.target}"
         move = Move(at_seconds, action.action, scope, action.outcome or "ok", action.args, answer)
         remember(lane, move, idle_seconds=at_seconds - latest)
         meter.memory = msgspec.json.encode(memory).decode()
-        return _exact(score(lane))
+        reading = score(lane)
+        meter.latest = _exact(max(reading, score(other)))
+        return _exact(reading)
 
     def read(self, meter: Meter, now: Instant) -> Quantity:
-        return _exact(score(_stalest(self._recall(meter, now))))
+        return _exact(score(_stalest(self._recall(meter, now)))) if meter.latest else 0
 
     def clears_at(self, meter: Meter, observed: Quantity, limit: Quantity, now: Instant) -> Instant:
         lane = _stalest(self._recall(meter, now))

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
 from enum import IntEnum
 from typing import NamedTuple
 from zlib import crc32
@@ -38,7 +37,7 @@ class Finding(IntEnum):
     ALIKE_ANSWER = 3  # a known answer to nearly the same call
     NEW_FAILURE = 4
     REVISIT = 5  # the same call and answer, but something new came in between
-    ALIKE_ERROR = 6  # from here on, a step is stale
+    ALIKE_ERROR = 6
     SAME_ERROR = 7
     REWORDED = 8
     SAME_FAILURE = 9
@@ -46,7 +45,11 @@ class Finding(IntEnum):
     REPEAT = 11
 
 
-WEIGHTS = {
+# Plain numbers, since looking up an enum's member is slow in a loop.
+_LAST_NEW_CALL = Finding.ALIKE_ANSWER.value
+_FIRST_STALE = Finding.ALIKE_ERROR.value
+
+WEIGHTS: dict[int, float] = {
     Finding.PROGRESS: -0.25,
     Finding.NEW_CALL: 0.0,
     Finding.KNOWN_ANSWER: 0.5,
@@ -121,19 +124,19 @@ def score(traces: list[Trace]) -> float:
     """Stale steps add their weight, doubtful ones only up to a ceiling, and progress takes away."""
     total = 0.0
     for trace in traces:
-        if trace.finding >= Finding.ALIKE_ERROR:
+        if trace.finding >= _FIRST_STALE:
             total += trace.weight
-        elif total > DOUBT_CEILING:
-            if trace.finding <= Finding.ALIKE_ANSWER:
-                total = max(DOUBT_CEILING + min(trace.weight, 0), total - 1)
-        else:
-            total = max(CREDIT_FLOOR, min(DOUBT_CEILING, total + trace.weight))
-    return max(0.0, round(total, 3))
+        elif total <= DOUBT_CEILING:
+            total += trace.weight
+            total = CREDIT_FLOOR if total < CREDIT_FLOOR else min(total, DOUBT_CEILING)
+        elif trace.finding <= _LAST_NEW_CALL:
+            total = max(DOUBT_CEILING + min(trace.weight, 0), total - 1)
+    return round(total, 3) if total > 0 else 0.0
 
 
 def explain(traces: list[Trace]) -> str:
     """Says which steps repeated, and how often."""
-    counts = Counter((t.name, Finding(t.finding)) for t in traces if t.finding >= Finding.ALIKE_ERROR)
+    counts = Counter((t.name, Finding(t.finding)) for t in traces if t.finding >= _FIRST_STALE)
     clauses = [
         f"{name} {_PHRASES[finding]} {'once' if count == 1 else f'{count} times'}"
         for (name, finding), count in counts.most_common(3)
@@ -157,8 +160,11 @@ def _trace(move: Move, fruitless: bool) -> Trace:
 
 
 def _judge(traces: list[Trace], trace: Trace, move: Move, fruitless: bool) -> Finding:
-    same_answer = _last(traces, lambda earlier: earlier.answer == trace.answer != 0)
-    same_step = _last(traces, lambda earlier: (earlier.call, earlier.answer) == (trace.call, trace.answer))
+    same_answer = same_step = None  # the index of the latest of each
+    for index, earlier in enumerate(traces):
+        if earlier.answer == trace.answer:
+            same_answer = index if trace.answer else None
+            same_step = index if earlier.call == trace.call else same_step
     if move.failed or fruitless:
         return _judge_failure(traces, trace, same_step if trace.call else None, same_answer)
     if not trace.answer:
@@ -206,7 +212,7 @@ def _judge_known_answer(
 
 
 def _weigh(traces: list[Trace], trace: Trace, idle_seconds: float) -> float:
-    weight = WEIGHTS[Finding(trace.finding)]
+    weight = WEIGHTS[trace.finding]
     if trace.finding not in (Finding.POLL, Finding.REPEAT):
         return weight
     previous = next(t for t in reversed(traces) if (t.call, t.answer) == (trace.call, trace.answer))
@@ -219,17 +225,13 @@ def _weigh(traces: list[Trace], trace: Trace, idle_seconds: float) -> float:
     return weight * (HURRIED_SECONDS / max(idle_seconds, HURRIED_SECONDS)) ** 2
 
 
-def _last(traces: list[Trace], fits: Callable[[Trace], bool]) -> int | None:
-    return next((index for index in reversed(range(len(traces))) if fits(traces[index])), None)
-
-
 def _alike(one: Trace, other: Trace) -> bool:
     return one.name == other.name and likeness(one.sketch, other.sketch) >= ALIKE
 
 
 def _moved_on(traces: list[Trace], since: int) -> bool:
     """Whether a new call has succeeded since that step, so that things may have changed."""
-    return any(trace.finding <= Finding.ALIKE_ANSWER for trace in traces[since + 1 :])
+    return any(trace.finding <= _LAST_NEW_CALL for trace in traces[since + 1 :])
 
 
 def _is_fruitless(move: Move) -> bool:
