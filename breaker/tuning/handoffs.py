@@ -8,7 +8,7 @@ from breaker.engine import clock
 from breaker.store.models import ActionRow, Fleet
 
 DAYS = 7
-MOST_HANDOFFS = 20_000
+MOST_HANDOFFS = 5000
 
 Edge = tuple[str, str]  # from, to
 
@@ -39,13 +39,13 @@ class Survey:
         return self.edges.total() < MOST_HANDOFFS
 
     def main_agents(self, most: int) -> list[str]:
-        """By re-entries and then by hand-offs, so that a ping-pong pair is never cut."""
+        """By re-entries and then by hand-offs, so that a ping-pong pair comes first."""
         weights: dict[str, list[int]] = defaultdict(lambda: [0, 0])
         for edge, count in self.edges.items():
             for agent in edge:
                 weights[agent][0] += self.reentries[edge]
                 weights[agent][1] += count
-        return sorted(sorted(weights, key=weights.__getitem__, reverse=True)[:most])
+        return sorted(sorted(weights), key=weights.__getitem__, reverse=True)[:most]
 
 
 def survey(fleet: Fleet) -> Survey:

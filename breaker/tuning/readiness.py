@@ -76,7 +76,10 @@ def _families(watchers: coverage.Watchers, actions: list[Action]) -> Item:
     if not gaps:
         names = _listed({action.action for action in actions})
         return Item(title, "ready", f"Errors, spend, volume, loops and anomalies can each stop {names}.")
-    finding = " ".join(f"No rule on {family} can stop {_listed(names)}." for family, names in gaps.items())
+    by_names = defaultdict(list)
+    for lacking, unwatched in gaps.items():
+        by_names[_listed(unwatched)].append(lacking)
+    finding = " ".join(f"No rule on {_listed(some, 'or')} can stop {who}." for who, some in by_names.items())
     fix = "Add rules that trip or cap at any hour, such as these."
     return Item(title, "failing", finding, fix, "\n".join(f"- {_EXAMPLES[one]}" for one in gaps), "policy")
 
@@ -164,9 +167,7 @@ def _channels(fleet: Fleet) -> Item:
     title = "A trip reaches a person"
     if problems := channels.warnings(fleet):
         finding = " ".join(problem.text for problem in problems)
-        return Item(
-            title, "failing", finding, "Add or repair a channel, and send it a test.", page="channels"
-        )
+        return Item(title, "failing", finding, "Send a test to be sure.", page="channels")
     return Item(title, "ready", "The fleet has a notification channel, and none is failing.")
 
 
@@ -180,8 +181,8 @@ def _jobs() -> Item:
     return Item(title, "ready", "None has stalled.")
 
 
-def _listed(names: Collection[str]) -> str:
+def _listed(names: Collection[str], word: str = "and") -> str:
     shown = sorted(names)[:NAMES_SHOWN]
     if len(names) > NAMES_SHOWN:
         shown.append(f"{len(names) - NAMES_SHOWN:,} more")
-    return " and ".join(filter(None, (", ".join(shown[:-1]), shown[-1])))
+    return f" {word} ".join(filter(None, (", ".join(shown[:-1]), shown[-1])))

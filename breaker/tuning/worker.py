@@ -42,6 +42,6 @@ def work(order: Order) -> Findings:
 
 
 if __name__ == "__main__":
-    os.nice(10)
+    os.nice(5)
     findings = work(msgspec.msgpack.decode(sys.stdin.buffer.read(), type=Order))
     sys.stdout.buffer.write(msgspec.msgpack.encode(findings))
