@@ -18,7 +18,6 @@ from breaker.engine.subjects import PULSE_WIDTHS, RECENT_ACTIONS, Subject, Total
 from breaker.store import fleets, ledger, tables
 
 DAYS = 7
-STEPS_A_RUN = 20
 BUSY_AGENT, LONG_RUN = "agent-0", "run-long"  # which take a tenth of all actions
 TARGETS = ("openai", "stripe", "search", "crm")
 RULES = """
@@ -28,11 +27,11 @@ RULES = """
 BATCH = 10_000
 
 
-def load(name, *, agents=1_000, actions=1_000_000, open_trips=1_000):
+def load(name, *, agents=1_000, actions=1_000_000, open_trips=1_000, steps_a_run=20):
     """Make the fleet. A fifth of its trips are of agents and the rest of runs, one to an agent."""
     fleet = fleets.save(name, starter_text() + RULES, Actor("benchmark")).fleet
     subjects, batch = {}, {}
-    for action in past(agents, actions):
+    for action in past(agents, actions, steps_a_run):
         batch[action.id] = action
         remember(subjects, action)
         if len(batch) == BATCH:
@@ -45,13 +44,13 @@ def load(name, *, agents=1_000, actions=1_000_000, open_trips=1_000):
     return fleet
 
 
-def past(agents, count):
+def past(agents, count, steps_a_run):
     chance = random.Random(1)
     contents = [Content.of({"order": number, "note": "as the customer asked"}) for number in range(100)]
     failure = Content.of("502 Bad Gateway")
     start, gap = clock.now() - DAYS * clock.DAY - clock.MINUTE, DAYS * clock.DAY // count
     for index in range(count):
-        run, step = divmod(index, STEPS_A_RUN)
+        run, step = divmod(index, steps_a_run)
         is_busy, failed = run % 10 == 0, chance.random() < 0.03
         kind = "handoff" if step == 10 else "model" if step % 2 else "tool"
         at = start + index * gap

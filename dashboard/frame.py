@@ -27,12 +27,12 @@ class Frame:
 
     @cached_property
     def fleet(self) -> Fleet | None:
-        """The one named in the address, or else the one last chosen, or else the first."""
+        """The one named in the address, or else the one last chosen, or else the first that is in use."""
         by_name = {fleet.name: fleet for fleet in self.fleets}
         for name in (_named(self.request), self.request.session.get("fleet")):
             if name in by_name:
                 return by_name[name]
-        return next(iter(self.fleets), None)
+        return min(self.fleets, key=lambda fleet: not fleet.clock, default=None)
 
     @cached_property
     def kills(self) -> list[Kill]:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 
 # The route's name, which is also its icon's, and the label. A phone shows the first four as tabs.
 SECTIONS = (
@@ -30,9 +30,6 @@ def entries(path: str) -> list[Entry]:
     """A page belongs to the section whose address its own starts with."""
     found = []
     for name, label in SECTIONS:
-        try:
-            url = reverse(f"console:{name}")
-        except NoReverseMatch:
-            continue
+        url = reverse(f"console:{name}")
         found.append(Entry(name, label, url, path == url if name == "now" else path.startswith(url)))
     return found

@@ -31,7 +31,7 @@ def standings(rows: Sequence[SubjectRow], kills: Sequence[Kill]) -> list[Standin
     def standing(row: SubjectRow) -> Standing:
         names = (row.name, FLEET)
         stops = [trips[row.fleet_id, name] for name in names if (row.fleet_id, name) in trips]
-        unstopped = ("running" if row.subject.seen_at >= live_since else "idle", None)
+        unstopped = ("active" if row.subject.seen_at >= live_since else "idle", None)
         state, trip_id = min(stops, key=lambda stop: stop[0] != "open", default=unstopped)
         if any((fleet, name) in killed for fleet in (row.fleet_id, None) for name in names):
             state = "killed"

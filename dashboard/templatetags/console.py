@@ -31,7 +31,7 @@ STATES = {
     "closed": ("Resumed", "good"),
     "superseded": ("Superseded", "quiet"),
     "killed": ("Killed", "killed"),
-    "running": ("Running", "good"),
+    "active": ("Active", "good"),
     "idle": ("Idle", "quiet"),
     "acknowledged": ("Acknowledged", "quiet"),
     "passed": ("Probe passed", "good"),

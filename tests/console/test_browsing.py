@@ -70,7 +70,7 @@ def test_the_first_report_and_a_lost_server(open_console, own_server):
     own_server.crash()
     console.sees("Lost the server")
     console.does_not_see("Nothing is stopped")
-    badge = console.page.locator(".badge", has_text="Running")
+    badge = console.page.locator(".badge", has_text="Active")
     expect(badge).to_have_css(
         "color", console.page.locator("p.muted").first.evaluate("p => getComputedStyle(p).color")
     )

@@ -97,7 +97,7 @@ def test_now_shows_meters_near_their_limits_and_spend_against_the_budget(get, fl
     assert [(meter.subject, meter.used) for _, meter in shown["near"]] == [("agent:close", Decimal("8.5"))]
     assert [(one.today, one.budget) for one in shown["spending"]] == [(Decimal("26.5"), 2000)]
     assert sum(value for _, value in shown["activity"].spend) == Decimal("26.5")
-    assert [one.state for one in shown["live_agents"]] == ["running", "running", "open"]
+    assert [one.state for one in shown["live_agents"]] == ["active", "active", "open"]
 
 
 def test_now_warns_of_holes_in_the_safety_net(get, db):
@@ -164,6 +164,9 @@ def test_pages_of_a_list_miss_nothing(get, fleet):
 
 def test_the_chosen_fleet_is_remembered_and_an_unknown_one_is_not_guessed(get, fleet):
     StoredFleet("name: a, signal: errors, limit: 0", name="second")
+    fleets.save("empty", None, ANA)
+    fleet.report()
+    assert get("/agents/").context["fleet"].name == "main"
     get("/agents/", fleet="second")
 
     assert get("/runs/").context["fleet"].name == "second"

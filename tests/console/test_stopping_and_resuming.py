@@ -147,7 +147,7 @@ def test_an_outage_takes_one_decision(console, server):
     expect(page).to_have_title("(6) Now · Breaker")
     console.check()
 
-    console.press("Review all 6")
+    console.press("Review 6 trips")
     page.get_by_label("Reason").fill("The outage is over")
     page.get_by_label("Actions").fill("1")
     console.press("Probe 6 trips")

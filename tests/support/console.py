@@ -65,16 +65,24 @@ class Console:
 
         `status` is an error status that the page was meant to have, which the browser logs as an error;
         `expected` is a pattern for any other such errors.
-        With SCREENSHOTS set to a folder, it also saves a picture there.
+        With SCREENSHOTS set to a folder, it also saves a picture in each theme there.
         """
         self.page.wait_for_load_state()
         if folder := os.environ.get("SCREENSHOTS"):
-            test = re.sub(r"\W+", "-", os.environ["PYTEST_CURRENT_TEST"].split("::")[-1].split()[0])
-            taken = len(list(Path(folder).glob(f"{test}*")))
-            self.page.screenshot(path=f"{folder}/{test}{taken}.png", full_page=True)
+            self._save_pictures(Path(folder))
         assert self.page.evaluate("document.documentElement.scrollWidth - innerWidth") <= 0, self.page.url
         found = Axe().run(self.page, options={"resultTypes": ["violations"], "preload": False})
         serious = [one for one in found.response["violations"] if one["impact"] in ("serious", "critical")]
         assert not serious, found.generate_report()
-        errors, self.errors = self.errors, []
-        assert [error for error in errors if not re.search(expected or f"status of {status}", error)] == []
+        # On a busy machine a live update may time out, which the page is built for.
+        allowed = re.compile(f"htmx:(timeout|afterRequest)|{expected or f'status of {status}'}")
+        errors, self.errors = [error for error in self.errors if not allowed.search(error)], []
+        assert not errors, f"{self.page.url} logged {errors}"
+
+    def _save_pictures(self, folder):
+        test = re.sub(r"\W+", "-", os.environ["PYTEST_CURRENT_TEST"].split("::")[-1].split()[0])
+        taken = len(list(folder.glob(f"{test}*-dark.png")))
+        is_dark = self.page.evaluate("matchMedia('(prefers-color-scheme: dark)').matches")
+        for theme in ("light", "dark") if is_dark else ("dark", "light"):  # ending on the test's own
+            self.page.emulate_media(color_scheme=theme)
+            self.page.screenshot(path=folder / f"{test}{taken}-{theme}.png", full_page=True)

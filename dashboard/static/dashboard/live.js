@@ -4,6 +4,7 @@
 (() => {
   const VISIBLE_MS = 1000;
   const HIDDEN_MS = 10000;
+  const AIM_MS = 600;
   const byId = (id) => document.getElementById(id);
   const poll = byId("poll");
   const title = document.title.slice(byId("waiting").dataset.titlePrefix.trimEnd().length).trim();
@@ -11,6 +12,7 @@
   let heardAt = new Date();
   let timer;
   let refocus;
+  let aim = { at: null };
 
   function markup(element) {
     return element.innerHTML + JSON.stringify(element.dataset);
@@ -32,12 +34,21 @@
     document.title = (live ? byId("waiting").dataset.titlePrefix : "Offline · ") + title;
   }
 
+  // Replacing a control in the middle of a tap would lose the tap, or give it to another.
+  for (const type of ["pointermove", "pointerdown"]) {
+    document.addEventListener(type, ({ target }) => {
+      aim = { at: target.closest("a, button"), since: performance.now() };
+    });
+  }
+
   // A part that has not changed is left alone, and so keeps its selection and its focus.
   document.addEventListener("htmx:oobBeforeSwap", ({ detail }) => {
     const fresh = detail.fragment.firstElementChild;
-    detail.shouldSwap = served.get(fresh.id) !== markup(fresh);
+    const aimedAt = detail.target.contains(aim.at) && performance.now() - aim.since < AIM_MS;
+    detail.shouldSwap = !aimedAt && served.get(fresh.id) !== markup(fresh);
+    if (!detail.shouldSwap) return;
     served.set(fresh.id, markup(fresh));
-    if (detail.shouldSwap && detail.target.contains(document.activeElement)) {
+    if (detail.target.contains(document.activeElement)) {
       refocus = { part: fresh.id, was: document.activeElement };
     }
   });
