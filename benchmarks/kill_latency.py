@@ -72,7 +72,9 @@ async def one_kill(server, agent):
     await asyncio.sleep(1)
     sent_at = time.perf_counter()
     await asyncio.to_thread(server.admin.kill, fleet)
-    return [moment - sent_at for moment in await asyncio.wait_for(asyncio.gather(*tasks), 60)]
+    moments = await asyncio.wait_for(asyncio.gather(*tasks), 60)
+    assert Breaker("any", url=server.url, token=fleet.token).flush(60)
+    return [moment - sent_at for moment in moments]
 
 
 def measure(server, name, agent):

@@ -179,20 +179,13 @@ class Action:
         fields["action"] = names.lowered(name)
         fields["run"] = names.clean(options.get("run") or breaker.run_id or "") or None
         if target := options.get("target"):
-            fields["target"] = (
-                names.lowered(target) if options.get("kind") == "handoff" else names.clean(target)
-            )
-        labels = {
-            **breaker.labels,
-            **(run.labels if run else {}),
-            **names.clean_labels(options.get("labels")),
-        }
-        fields["labels"] = labels or None
+            spell = names.lowered if options.get("kind") == "handoff" else names.clean
+            fields["target"] = spell(target)
+        inherited = {**breaker.labels, **(run.labels if run else {})}
+        fields["labels"] = inherited | names.clean_labels(options.get("labels")) or None
         fields["args"] = pack(options.get("args"), digest_only=breaker.digests_only)
         if isinstance(context := options.get("context"), int | float):
-            fields["context"] = min(
-                context, 1
-            )  # An overflowing context is the case to report, not to refuse.
+            fields["context"] = min(context, 1)  # An overflow must be reported, not refused.
         if self._timeout is not None and options.get("ttl") is None:
             fields["ttl"] = math.ceil(min(self._timeout + REPORT_GRACE_SECONDS, MAX_TTL_SECONDS))
         return fields

@@ -6,6 +6,7 @@ import random
 import time
 import uuid
 from collections.abc import Generator, Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -54,10 +55,13 @@ class _Pause:
 
 
 _SEND = None
-_Steps = Generator[_Pause | None, Any, Permit]
+_Step = _Pause | None
 
 
 class Ask:
+    _answer: Answer
+    _permit: Permit
+
     def __init__(self, link: Link, fields: Mapping[str, Any], patience: Patience) -> None:
         self._link = link
         self._fields = {"id": uuid.uuid4().hex, **fields}
@@ -68,44 +72,36 @@ class Ask:
         self._unanswered = False  # A try may have reached the server and left a permit there.
 
     def blocking(self) -> Permit:
-        steps, answer = self._steps(), None
-        while True:
-            try:
-                step = steps.send(answer)
-            except StopIteration as done:
-                return done.value  # type: ignore[no-any-return]
-            answer = None
-            if step is _SEND:
-                answer = self._send()
-            elif step.until:
-                concurrent.futures.wait([step.until], step.seconds)
-            else:
-                time.sleep(step.seconds)
+        with closing(self._steps()) as steps:
+            for step in steps:
+                if step is _SEND:
+                    self._answer = self._send()
+                elif step.until:
+                    concurrent.futures.wait([step.until], step.seconds)
+                else:
+                    time.sleep(step.seconds)
+        return self._permit
 
     async def awaiting(self) -> Permit:
-        steps, answer = self._steps(), None
-        while True:
-            try:
-                step = steps.send(answer)
-            except StopIteration as done:
-                return done.value  # type: ignore[no-any-return]
-            answer = None
-            if step is _SEND:
-                answer = await self._send_from_pool()
-            elif step.until:
-                await asyncio.wait([asyncio.wrap_future(step.until)], timeout=step.seconds)
-            else:
-                await asyncio.sleep(step.seconds)
+        with closing(self._steps()) as steps:
+            for step in steps:
+                if step is _SEND:
+                    self._answer = await self._send_from_pool()
+                elif step.until:
+                    await asyncio.wait([asyncio.wrap_future(step.until)], timeout=step.seconds)
+                else:
+                    await asyncio.sleep(step.seconds)
+        return self._permit
 
-    def _steps(self) -> _Steps:
+    def _steps(self) -> Generator[_Step, None, None]:
         try:
-            return (yield from self._until_decided())
+            self._permit = yield from self._until_decided()
         except BaseException:
             if self._unanswered:
                 self._give_back()
             raise
 
-    def _until_decided(self) -> _Steps:
+    def _until_decided(self) -> Generator[_Step, None, Permit]:
         pauses, paused = backoff(PAUSED_POLL_SECONDS), False
         while True:
             answer = yield from self._try()
@@ -127,7 +123,7 @@ class Ask:
             if paused:
                 self._deadline = time.monotonic() + self._patience.seconds
 
-    def _try(self) -> Generator[_Pause | None, Any, Answer]:
+    def _try(self) -> Generator[_Step, None, Answer]:
         """Earlier reports go first, so that the server decides knowing how those actions ended."""
         outbox = self._link.outbox
         if delivered := outbox.delivered():
@@ -135,9 +131,9 @@ class Ask:
                 yield _Pause(max(self._seconds_left, SHORTEST_TRY_SECONDS), delivered)
             if not delivered.done():
                 return Answer(0, {"detail": outbox.failure or "earlier reports are still unanswered"})
-        answer: Answer = yield _SEND
-        self._unanswered |= answer.sent and answer.status in (0, 502, 504)
-        return answer
+        yield _SEND
+        self._unanswered |= self._answer.sent and self._answer.status in (0, 502, 504)
+        return self._answer
 
     def _send(self) -> Answer:
         if self._seconds_left < -SHORTEST_TRY_SECONDS:

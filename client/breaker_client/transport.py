@@ -8,6 +8,8 @@ from typing import Any
 
 import httpx
 
+_to_json = json.JSONEncoder(default=str, separators=(",", ":")).encode
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -57,7 +59,7 @@ class Transport:
 def encode(fields: Mapping[str, Any]) -> bytes:
     """A request body. Decimals travel as strings, so money stays exact."""
     present = {key: value for key, value in fields.items() if value is not None}
-    return json.dumps(present, default=str, separators=(",", ":")).encode()
+    return _to_json(present).encode()
 
 
 def backoff(longest_seconds: float) -> Iterator[float]:

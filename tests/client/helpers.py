@@ -1,4 +1,6 @@
 import asyncio
+import threading
+from concurrent.futures import Future
 
 from tests.support.processes import BIN, clean_environment
 
@@ -20,6 +22,20 @@ def environment(fleet):
 def run(coroutine):
     """`asyncio.run`, with a bound that only a failing test reaches."""
     return asyncio.run(asyncio.wait_for(coroutine, 60))
+
+
+def in_background(function, *arguments):
+    """On a daemon thread: a paused call never ends by itself, and must not hold a failing test open."""
+    future = Future()
+
+    def call():
+        try:
+            future.set_result(function(*arguments))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=call, daemon=True).start()
+    return future
 
 
 async def forever():

@@ -5,7 +5,8 @@ from decimal import Decimal
 import pytest
 
 from breaker_client import Stopped, outbox
-from tests.client.helpers import environment, forever, history, run
+from tests.client.helpers import environment, forever, history, in_background, run
+from tests.support import eventually
 
 
 def test_through_an_outage(own_server, connect):
@@ -15,6 +16,10 @@ def test_through_an_outage(own_server, connect):
     fleet.trip("action:wire")
     with pytest.raises(Stopped):
         breaker.action("wire").start()
+
+    trip, waiting = fleet.trip("agent:paused"), connect(fleet, "paused", wait=True, patience=3)
+    paused = in_background(waiting.guard("resumed")(lambda: "ran"))
+    eventually(lambda: waiting.link.known_stop(frozenset({"agent:paused"})))
 
     with breaker.action("before", cost=1) as action:
         own_server.crash()
@@ -29,6 +34,8 @@ def test_through_an_outage(own_server, connect):
         async with breaker.run():
             own_server.start()
             await breaker.action("after").astart()
+            own_server.operator.reauthorize(trip).expect(200)
+            assert paused.result(60) == "ran"  # The pause outlasted the outage.
             own_server.operator.kill(fleet)
             await forever()
 

@@ -22,3 +22,21 @@ def test_the_example_is_stopped(fleet, example):
         assert last_line.startswith("Stopped:")
         assert any(trip["id"] in last_line for trip in fleet.list("trips"))
     assert f"`{example.name}`" in (ROOT / "examples/README.md").read_text()
+
+
+def test_the_manuals_curl_recipe(fleet, tmp_path):
+    recipe = (ROOT / "docs/integrations.md").read_text().split("## curl\n\n```sh")[1].split("```")[0]
+    (tmp_path / "backup.sh").write_text("#!/bin/sh\necho ran >> log; exit 1")
+    (tmp_path / "backup.sh").chmod(0o755)
+
+    def status(script):
+        return subprocess.run(
+            ["sh", "-c", script], env=environment(fleet), cwd=tmp_path, timeout=60
+        ).returncode
+
+    assert status(recipe) == 0
+    fleet.trip("agent:cron")
+    assert status(recipe.replace("0301", "0302")) == 1
+
+    assert (tmp_path / "log").read_text() == "ran\n"
+    assert history(fleet, None, "outcome") == [("error",)]

@@ -26,15 +26,16 @@ def fleet(server):
 
 
 @pytest.fixture(params=["none", "gzip", "deflate"])
-def tracing(request, fleet):
+def tracing(request, fleet, monkeypatch):
     from opentelemetry.exporter.otlp.proto.http import Compression
     from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
     from opentelemetry.sdk.resources import Resource
     from opentelemetry.sdk.trace import TracerProvider
     from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
-    headers, url = {"Authorization": f"Bearer {fleet.token}"}, f"{fleet.server.url}/v1/traces"
-    exporter = OTLPSpanExporter(url, headers=headers, compression=Compression(request.param), timeout=60)
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_TRACES_HEADERS", f"Authorization=Bearer%20{fleet.token}")
+    url = f"{fleet.server.url}/v1/traces"
+    exporter = OTLPSpanExporter(url, compression=Compression(request.param), timeout=60)
     provider = TracerProvider(resource=Resource({"service.name": "Shop"}))
     provider.add_span_processor(BatchSpanProcessor(exporter))
     yield provider

@@ -1,12 +1,11 @@
 import asyncio
 import contextlib
 import pickle
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from breaker_client import Breaker, Capped, RunStopped, Stopped
-from tests.client.helpers import history, run
+from tests.client.helpers import history, in_background, run
 from tests.support import eventually
 
 
@@ -96,24 +95,22 @@ def test_a_short_cap_is_waited_out(server, connect):
 )
 def test_wait_pauses_until_a_person_acts(fleet, connect, operator, verb, ask):
     breaker, trip = connect(fleet, wait=True), fleet.trip()
-    with ThreadPoolExecutor() as pool:
-        paused = pool.submit(ask, breaker)
-        eventually(lambda: breaker.link.known_stop(frozenset({"agent:bot"})))
-        assert not paused.done()
-        getattr(operator, verb)(trip).expect(200)
+    paused = in_background(ask, breaker)
+    eventually(lambda: breaker.link.known_stop(frozenset({"agent:bot"})))
+    assert not paused.done()
+    getattr(operator, verb)(trip).expect(200)
 
-        assert paused.result(60).probe == (verb == "probe")
+    assert paused.result(60).probe == (verb == "probe")
 
 
 def test_a_kill_ends_a_pause(fleet, connect, operator):
     breaker = connect(fleet, wait=True)
     fleet.trip()
-    with ThreadPoolExecutor() as pool:
-        paused = pool.submit(work, breaker)
-        eventually(lambda: breaker.link.known_stop(frozenset({"agent:bot"})))
-        operator.kill(fleet)
+    paused = in_background(work, breaker)
+    eventually(lambda: breaker.link.known_stop(frozenset({"agent:bot"})))
+    operator.kill(fleet)
 
-        assert paused.exception(60).reason == "killed"
+    assert paused.exception(60).reason == "killed"
 
 
 def test_no_server_means_no(nowhere):

@@ -66,9 +66,9 @@ def read_spans(body: bytes, content_type: str) -> Iterator[Span]:
     for group in request.resource_spans:
         resource = _attributes(group.resource.attributes)
         for span in (span for scope in group.scope_spans for span in scope.spans):
-            error = span.status.message if span.status.code in _STATUS_ERROR else None
+            failure = span.status.message if span.status.code in _STATUS_ERROR else None
             ids = _hex(span.trace_id), _hex(span.span_id)
-            yield Span(*ids, span.end_time_unix_nano, error, _attributes(span.attributes), resource)
+            yield Span(*ids, span.end_time_unix_nano, failure, _attributes(span.attributes), resource)
 
 
 def write_response(problems: list[str], content_type: str) -> bytes:
