@@ -123,4 +123,4 @@ async def _stream(
 
 
 def _on(day: date | None, at: time) -> datetime | None:
-    return day and datetime.combine(day, at, UTC)
+    return datetime.combine(day, at, UTC) if day else None

@@ -3,6 +3,7 @@
 import csv
 import re
 import subprocess
+import sys
 import uuid
 
 from playwright.sync_api import expect
@@ -21,7 +22,7 @@ def test_a_policy_is_corrected_reviewed_and_saved(server, open_console):
 
     editor.fill(policy(BUDGET, "name: flood, signal: actons, limit: 9"))
     console.sees('Did you mean "actions"?')
-    expect(console.page.locator(".gutter .wrong")).to_have_text("3")
+    expect(console.page.locator(".gutter .wrong")).to_contain_text("actons")
     console.press("Review changes")
     console.sees("Nothing was saved")
     expect(editor).to_be_focused()
@@ -52,6 +53,10 @@ def test_an_edit_that_was_overtaken_keeps_its_draft(server, open_console):
     console.check()
     console.press("Edit policy")
     console.check()
+    hidden = console.page.get_by_label("Policy in YAML").evaluate(
+        "one => one.scrollHeight - one.clientHeight"
+    )
+    assert hidden == 0, "the line numbers wrap as the text does"
     draft = console.page.get_by_label("Policy in YAML").input_value()
     console.page.get_by_label("Policy in YAML").fill(draft.replace("limit: 200", "limit: 300"))
     console.press("Review changes")
@@ -102,12 +107,14 @@ def test_a_new_fleet_turns_live_when_its_snippet_is_run(server, open_console):
     console.page.get_by_label("Only for this agent").fill("O'Brien's $(bot)")
     console.press("Create token")
     console.sees("Copy the token now")
-    secret, command, _ = console.page.locator(".snippet code").all_inner_texts()
+    secret, command, program = console.page.locator(".snippet code").all_inner_texts()
 
-    subprocess.run(command, shell=True, check=True, capture_output=True, env=server.env | {"no_proxy": "*"})
+    local = server.env | {"no_proxy": "*"}
+    subprocess.run(command, shell=True, check=True, capture_output=True, env=local)
 
     console.sees("An agent was last heard from")
     console.check()
+    subprocess.run([sys.executable, "-c", program], check=True, env=local)
     console.page.reload()
     assert secret not in console.page.content()
     console.sees("Last used")

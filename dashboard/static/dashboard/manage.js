@@ -19,12 +19,13 @@
   const problems = document.getElementById("problems");
 
   function numberLines() {
-    const count = text.value.split("\n").length;
-    while (gutter.children.length > count) gutter.lastChild.remove();
-    for (let line = gutter.children.length + 1; line <= count; line++) {
-      gutter.append(Object.assign(document.createElement("div"), { textContent: line }));
-    }
-    gutter.scrollTop = text.scrollTop;
+    const lines = text.value.split("\n");
+    const rows = [...gutter.children];
+    for (const row of rows.slice(lines.length)) row.remove();
+    lines.forEach((line, index) => {
+      const row = rows[index] ?? gutter.appendChild(document.createElement("div"));
+      if (row.textContent !== line) row.textContent = line;
+    });
   }
 
   function markMistakes() {
@@ -37,12 +38,11 @@
   function goTo(line) {
     const start = text.value.split("\n", line - 1).reduce((length, one) => length + one.length + 1, 0);
     text.setSelectionRange(start, start);
-    text.focus();
-    text.scrollTop = (line - 4) * parseFloat(getComputedStyle(text).lineHeight);
+    text.focus({ preventScroll: true });
+    gutter.children[line - 1]?.scrollIntoView({ block: "center" });
   }
 
   text.addEventListener("input", numberLines);
-  text.addEventListener("scroll", () => (gutter.scrollTop = text.scrollTop));
   problems.addEventListener("htmx:afterSwap", markMistakes);
   problems.addEventListener("click", (event) => {
     if (!event.target.dataset.line) return;
