@@ -1,6 +1,7 @@
 """Budgets: quantities that an ask reserves, a report books, and no resume forgets."""
 
 from datetime import tzinfo
+from decimal import ROUND_UP, Decimal
 
 from msgspec.structs import replace
 
@@ -13,6 +14,7 @@ from breaker.engine.rules import Rule
 from breaker.engine.signals.base import Signal
 
 KEPT_SINGLE_GRANTS = 50
+CENT = Decimal("0.01")
 
 
 class Budget(Signal):
@@ -142,6 +144,11 @@ class Spend(Budget):
 
     def is_given(self, figures: Figures) -> bool:
         return figures.cost is not None or figures.usage is not None
+
+    def explain(self, meter: Meter, observed: Quantity, action: Action) -> str:
+        """Whole cents read better. They are rounded up, so the figure stays above its limit."""
+        shown = Decimal(observed).quantize(CENT, ROUND_UP) if observed >= 1 else observed
+        return super().explain(meter, shown, action)
 
 
 class Tokens(Budget):
