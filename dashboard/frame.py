@@ -3,6 +3,7 @@
 from collections import Counter
 from functools import cached_property
 
+from django.db.models import Exists, OuterRef
 from django.http import Http404, HttpRequest
 
 from breaker.engine.actions import Call
@@ -32,7 +33,8 @@ class Frame:
         for name in (_named(self.request), self.request.session.get("fleet")):
             if name in by_name:
                 return by_name[name]
-        return min(self.fleets, key=lambda fleet: not fleet.clock, default=None)
+        in_use = Fleet.objects.real().filter(Exists(ActionRow.objects.filter(fleet=OuterRef("id"))))
+        return in_use.first() or next(iter(self.fleets), None)
 
     @cached_property
     def kills(self) -> list[Kill]:
