@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from decimal import Decimal
+from decimal import ROUND_CEILING, Decimal
 
 from django import template
 from django.conf import settings
@@ -64,11 +64,11 @@ def badge(state: str, tone: str = "") -> str:
 
 @register.filter
 def quantity(value: Quantity | None, unit: str = Unit.COUNT) -> str:
-    """Rounded for reading: to cents, or to two significant digits below ten cents."""
+    """To cents, or two significant digits below ten cents. Rounded up, so a limit passed looks passed."""
     if value is None:
         return ""
     if unit in (Unit.MONEY, Unit.AMOUNT, Unit.COUNT) and isinstance(value, Decimal) and value:
-        value = round(value, min(9, max(2, 1 - value.adjusted())))
+        value = value.quantize(Decimal(1).scaleb(-min(9, max(2, 1 - value.adjusted()))), ROUND_CEILING)
     return Unit(unit).show(value)
 
 

@@ -83,3 +83,18 @@ def test_the_first_report_and_a_lost_server(open_console, own_server):
 
     console.page.context.clear_cookies()
     console.sees("You are signed out")
+
+
+def test_every_section_and_another_fleet_can_be_reached(open_console, server):
+    first, second = server.fleet(), server.fleet()
+    second.act("stranger")
+    console = open_console(server, server.operator).go(f"/agents/?fleet={first.name}")
+    console.press(f"Fleet {first.name}")
+    console.press(second.name)
+    console.sees("stranger")
+
+    if console.control("More").count():
+        console.press("More")
+    for section in ("Trips", "Runs", "Hand-offs", "Policy", "Tuning", "Readiness", "Audit", "Settings"):
+        expect(console.control(section)).to_be_in_viewport()
+    console.check()

@@ -193,7 +193,7 @@ def test_a_live_update_does_not_swallow_a_message(client_as, fleet):
 
 @pytest.mark.parametrize(
     ("value", "shown"),
-    [("0", "$0.00"), ("1234.567", "$1,234.57"), ("0.004217", "$0.0042"), ("1e-9", "$0.000000001")],
+    [("0", "$0.00"), ("1234.567", "$1,234.57"), ("0.004217", "$0.0043"), ("1e-9", "$0.000000001")],
 )
 def test_a_small_cost_is_never_shown_as_nothing(value, shown):
     assert quantity(Decimal(value), "money") == shown

@@ -231,3 +231,9 @@ def test_pausing_by_hand(console, server):
     console.sees("Paused customer acme")
     assert fleet.ask(labels={"customer": "acme"}).reason == "open"
     assert fleet.ask(labels={"customer": "other"}).allowed
+
+    page.get_by_label("Reason").fill("Trying")
+    console.press("Probe acme")
+    console.press("End the probe")
+    console.sees("The last probe failed")
+    assert fleet.ask(labels={"customer": "acme"}).reason == "open"
