@@ -29,10 +29,10 @@ def test_a_policy_is_corrected_reviewed_and_saved(server, open_console):
     assert editor.evaluate("one => one.value.slice(one.selectionStart)").startswith("  - {name: flood")
     console.check(status=400)
 
-    draft = policy(BUDGET.replace("5", "7"), "name: flood, signal: actions, limit: 9, approvals: 9")
+    draft = policy(BUDGET.replace("5", "7"), "name: flood, signal: actions, limit: 9")
     editor.fill(draft)
     console.press("Review changes")
-    console.sees("Nobody could resume a trip of flood")
+    console.sees("Stops an agent above 9 actions")
     console.page.get_by_label("Reason").fill("Month end")
     console.check()
     console.press("Keep editing")
@@ -83,6 +83,7 @@ def test_the_log_is_filtered_and_exported(server, open_console):
     console.sees("agent:<b>mailer</b>")
     console.check()
 
+    console.press("Filters")
     console.page.get_by_label("Who").fill("Ana")
     console.press("Filter log")
     console.does_not_see("agent:billing")

@@ -39,7 +39,8 @@
     const start = text.value.split("\n", line - 1).reduce((length, one) => length + one.length + 1, 0);
     text.setSelectionRange(start, start);
     text.focus({ preventScroll: true });
-    gutter.children[line - 1]?.scrollIntoView({ block: "center" });
+    const editor = text.parentElement;
+    editor.scrollTop = gutter.children[line - 1]?.offsetTop - editor.clientHeight / 3;
   }
 
   text.addEventListener("input", numberLines);
