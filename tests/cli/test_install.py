@@ -66,7 +66,8 @@ def test_an_installed_server_has_its_templates_and_static_files(source, tmp_path
     assert files_of(packages) == expected
     with Server(tmp_path / "server", program=environment / "bin/breaker", PYTHONPATH="") as server:
         where = server.cli("manage", "shell", "-v0", "-c", "import breaker; print(breaker.__file__)").stdout
-        login = server.request("GET", server.request("GET", "/").expect(302).headers["Location"]).expect(200)
+        login_path = server.request("GET", "/").expect(302).headers["Location"]
+        login = server.request("GET", login_path, headers={"Content-Type": ""}).expect(200)
         assets = re.findall(r'"(/static/[^"#]+)', login.text)
 
         assert Path(where).is_relative_to(packages)
