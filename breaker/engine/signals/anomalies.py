@@ -4,11 +4,11 @@ from decimal import Decimal
 
 from breaker.engine.actions import Action, Call
 from breaker.engine.clock import DAY, HOUR, Instant
-from breaker.engine.meters import Meter
+from breaker.engine.meters import Meter, Tally
 from breaker.engine.quantities import Quantity, Unit
 from breaker.engine.signals.base import Series, Signal
 from breaker.engine.steps import Step
-from breaker.engine.windows import Sliding
+from breaker.engine.windows import BUCKETS, Sliding
 
 LEARNING_TIME = DAY
 
@@ -80,7 +80,7 @@ class NewTargets(Signal):
         return call.target
 
     def on_ask(self, meter: Meter, step: Step) -> Quantity | None:
-        meter.since = meter.since or step.at
+        meter.since = min(meter.since or step.at, step.at)
         if step.action.target is None:
             return None
         known = step.mark(self)
@@ -101,7 +101,8 @@ class Surge(Signal):
     """Actions or spend as a multiple of the busiest earlier window in seven days.
 
     `peaks` holds the highest totals by when they were reached: finely while they overlap the current
-    window, which must not be compared with itself, and coarsely once they are history.
+    window, which must not be compared with itself, and coarsely once they are history. Reports that
+    come too late for the current window are summed in `base`, to find the peaks of their own time.
     """
 
     family = "anomalies"
@@ -114,14 +115,17 @@ class Surge(Signal):
     COARSE = 6 * HOUR
 
     def on_ask(self, meter: Meter, step: Step) -> Quantity | None:
-        meter.since = meter.since or step.at
+        meter.since = min(meter.since or step.at, step.at)
+        if self._is_history(step):
+            self._count_history(meter, step, 1 if self.rule.of == "actions" else step.action.cost)
+            return None
         if self.rule.of == "actions":
             return self._multiple(meter, self._count(meter, step, 1), step.now)
         total = meter.tally.total(self.window, step.now) + step.action.cost
         return self._multiple(meter, total, step.now)
 
     def on_report(self, meter: Meter, step: Step) -> None:
-        if self.rule.of == "spend" and step.action.cost:
+        if self.rule.of == "spend" and step.action.cost and not self._is_history(step):
             self._count(meter, step, step.action.cost)
 
     def read(self, meter: Meter, now: Instant) -> Quantity:
@@ -149,6 +153,24 @@ class Surge(Signal):
         peaks[until] = max(peaks.get(until, 0), total)
         meter.peaks = peaks
         return total
+
+    def _is_history(self, step: Step) -> bool:
+        return step.at < step.now and self.window.forgets(step.at) <= step.now
+
+    def _count_history(self, meter: Meter, step: Step, amount: Quantity) -> None:
+        """A backlog may come oldest or newest first, so the windows on both sides are looked at."""
+        if step.at <= step.now - self.MEMORY:
+            return
+        here = self.window.bucket(step.at)
+        near = {
+            bucket: value for bucket, value in meter.base.buckets.items() if abs(bucket - here) <= BUCKETS
+        }
+        near[here] = near.get(here, 0) + amount
+        meter.base = Tally(sum(near.values()), min(near), near)
+        before = sum(value for bucket, value in near.items() if bucket <= here)
+        after = meter.base.sum - before + near[here]
+        peaks, period = meter.peaks or {}, step.at - step.at % self.COARSE
+        meter.peaks = self._coarsened({**peaks, period: max(peaks.get(period, 0), before, after)}, step.now)
 
     def _coarsened(self, peaks: dict[Instant, Quantity], now: Instant) -> dict[Instant, Quantity]:
         kept: dict[Instant, Quantity] = {}
