@@ -1,5 +1,6 @@
 """The server: the gate for agents, and behind it Django for everyone else."""
 
+import gc
 import os
 from typing import cast
 
@@ -14,4 +15,7 @@ from breaker.gate.http import Application  # noqa: E402
 from breaker.jobs import timer  # noqa: E402
 
 warm_prices()
+# A batch makes thousands of short-lived objects and no cycles: collecting at Python's usual pace is waste.
+gc.freeze()
+gc.set_threshold(20_000)
 application = Gate(cast(Application, django_application), on_start=timer.start, on_stop=timer.stop)

@@ -1,7 +1,7 @@
 """Names and subjects, cleaned in one place so that a stop and an ask always spell them alike."""
 
+import random
 import re
-import secrets
 import unicodedata
 
 from breaker.engine.clock import Instant
@@ -55,5 +55,5 @@ def kind_of(subject: str) -> str:
 
 
 def new_id(now: Instant) -> str:
-    """An id that cannot be guessed and sorts by time, which keeps its index compact."""
-    return f"{now:x}{secrets.token_hex(4)}"
+    """An id that sorts by time, which keeps its index compact. It is no secret."""
+    return f"{now:x}{random.getrandbits(32):08x}"

@@ -1,10 +1,11 @@
 """Reading and writing the engine's rows in bulk. Plain SQL: the ORM would cost more than the decision."""
 
 from collections.abc import Callable, Iterable, Mapping
+from itertools import chain
 from typing import Any, Generic, TypeVar
 
 import msgspec
-from django.db import connection, models
+from django.db import DEFAULT_DB_ALIAS, connection, connections, models
 
 from breaker.engine import clock
 from breaker.engine.actions import Action
@@ -19,6 +20,7 @@ from breaker.store.models import ActionRow, MarkRow, SubjectRow, TripRow
 Row = TypeVar("Row")
 
 KEYS_PER_QUERY = 500
+_SIZES = (64, 32, 16, 8, 4, 2, 1)  # of SQLite's statements: few, so that all stay prepared
 
 _POSTGRESQL_TYPES: dict[type, str] = {
     models.ForeignKey: "bigint",
@@ -50,7 +52,8 @@ class SqlTable(Generic[Row]):
         upsert = f"INSERT INTO {table} ({names}) {{}} ON CONFLICT ({unique}) DO UPDATE SET {updates}"
         types = {field.attname: _POSTGRESQL_TYPES.get(type(field), "text") for field in model._meta.fields}
         casts = ", ".join(f"(item ->> {index})::{types[name]}" for index, name in enumerate(fields))
-        self._upsert_each = upsert.format(f"VALUES ({', '.join(['%s'] * len(fields))})")
+        row = f"({', '.join('?' * len(fields))})"
+        self._upsert_rows = {size: upsert.format("VALUES " + ", ".join([row] * size)) for size in _SIZES}
         self._upsert_json = upsert.format(f"SELECT {casts} FROM jsonb_array_elements(%s::jsonb) item")  # noqa: S608
         self._select = f'SELECT "{key}", data FROM {table} WHERE fleet_id = %s AND "{key}" IN '  # noqa: S608
 
@@ -69,12 +72,19 @@ class SqlTable(Generic[Row]):
         if not rows:
             return
         dump, extract = self.codec.dump, self.extract
-        values: list[Any] = [(fleet_id, key, dump(row), *extract(key, row)) for key, row in rows.items()]
-        with connection.cursor() as cursor:
-            if cursor.db.vendor == "postgresql":  # one statement to send and plan, instead of one a row
+        values = [(fleet_id, key, dump(row), *extract(key, row)) for key, row in rows.items()]
+        database = connections[DEFAULT_DB_ALIAS]
+        if database.vendor == "postgresql":
+            with database.cursor() as cursor:
                 cursor.execute(self._upsert_json, [msgspec.json.encode(values).decode()])
-            else:
-                cursor.executemany(self._upsert_each, values)
+            return
+        # Many rows a statement: `executemany` would give up the GIL, and wait for it, at every row.
+        with database.wrap_database_errors:
+            done = 0
+            for size, statement in self._upsert_rows.items():
+                while len(values) - done >= size:
+                    database.connection.execute(statement, [*chain.from_iterable(values[done : done + size])])
+                    done += size
 
 
 def _subject(name: str, subject: Subject) -> tuple[Any, ...]:

@@ -59,7 +59,9 @@ class ActionRow(FleetRow):
             ),
             models.Index(fields=["fleet", "number"], name="action_handoff", condition=Q(kind="handoff")),
             models.Index(
-                fields=["fleet", "open_until"], name="action_open", condition=Q(open_until__isnull=False)
+                fields=["fleet", "open_until", "agent"],
+                name="action_open",
+                condition=Q(open_until__isnull=False),
             ),
         ]
 

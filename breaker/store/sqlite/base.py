@@ -12,6 +12,7 @@ BUSY_TIMEOUT_SECONDS = 10
 PRAGMAS = (
     "synchronous = FULL",  # what was answered is on disk
     "cache_size = -16000",
+    "temp_store = MEMORY",  # or each statement of many rows would keep its undo log in a file
     "wal_autocheckpoint = 4000",
     "journal_size_limit = 33554432",
 )
