@@ -229,3 +229,15 @@ def test_an_ask_is_warned_from_four_fifths_of_any_limit(fleet_with):
         ("e", 4, 5),
         ("b", 8, 10),
     }
+
+
+def test_a_first_attempt_without_args_ends_the_streak_by_succeeding(fleet_with):
+    fleet = fleet_with("name: s, signal: retry_streak, limit: 2, window: 10m")
+    for attempt in (1, 2, 3):
+        fleet.act(attempt=attempt, error="busy")
+    fleet.act()
+    for attempt in (1, 2, 3):
+        fleet.act(attempt=attempt, error="busy")
+    fleet.act(action="other")
+    fleet.act(error="busy")
+    assert fleet.verdict(attempt=2) == "open"

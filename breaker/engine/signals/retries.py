@@ -2,6 +2,8 @@
 
 from datetime import tzinfo
 
+from msgspec.structs import replace
+
 from breaker.engine.actions import Action, Call
 from breaker.engine.clock import DAY, NEVER, Instant
 from breaker.engine.meters import EMPTY, Mark, Meter
@@ -75,6 +77,13 @@ class RetryStreak(Retries):
         meter.tally = mark.tally = mark.tally.plus(1, self.window, step.at, step.now)
         meter.latest = mark.tally.sum
         return meter.latest
+
+    def on_report(self, meter: Meter, step: Step) -> None:
+        action = step.action
+        if action.args is None and action.attempt == 1 and meter.tally.total(self.window, step.now):
+            # A first attempt with no args has no item, to spare a look-up, yet it can end its name's streak.
+            step = Step(step.draft, replace(action, attempt=2), step.at, step.subjects)
+        super().on_report(meter, step)
 
     def note_failure(self, meter: Meter, mark: Mark, error: str) -> None:
         if mark.note is not None and mark.note != error:
