@@ -60,6 +60,7 @@ class Grant(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """Extra room on one budget rule, given by a person."""
 
     rule: str
+    limit: Quantity = 0  # the rule's at the time, to know it by if it is renamed
     amount: Quantity
     until: Instant
     covered: Tally = EMPTY  # the spending that it paid for, which stays paid for after `until`

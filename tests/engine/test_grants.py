@@ -120,3 +120,15 @@ def test_a_grant_survives_a_rename_and_a_probe(fleet_with):
     fleet.reauthorize()
 
     assert fleet.reading("renamed").granted == Decimal("2.5")
+
+
+def test_a_renamed_rules_grant_does_not_raise_another_limit_on_its_meter(fleet_with):
+    hard = "name: hard, signal: spend, limit: 10, approvals: 2"
+    fleet = fleet_with("name: soft, signal: spend, limit: 1", hard)
+    fleet.ask(cost=2)
+    fleet.reauthorize(grant=100)
+
+    fleet.set_policy("name: renamed, signal: spend, limit: 1", hard)
+
+    assert fleet.verdict(cost=5) == "allowed"
+    assert fleet.ask(cost=11).rule == "hard"

@@ -71,7 +71,8 @@ class Budget(Signal):
         return total
 
     def grant(self, rule: Rule, meter: Meter, amount: Quantity, now: Instant) -> None:
-        meter.grants += (Grant(rule=rule.name, amount=amount, until=self.window.forgets(now)),)
+        until = self.window.forgets(now)
+        meter.grants += (Grant(rule=rule.name, limit=rule.limit, amount=amount, until=until),)
         if self.per_action:
             meter.grants = meter.grants[-KEPT_SINGLE_GRANTS:]
         self._cover(meter, now)
@@ -80,8 +81,10 @@ class Budget(Signal):
         meter.tally = meter.tally.plus(amount, self.window, action.booked_at or action.at, now)
 
     def _belongs(self, grant: Grant, rule: Rule) -> bool:
-        """A grant whose rule was renamed stays with the meter."""
-        return grant.rule == rule.name or all(grant.rule != other.name for other in self.rules)
+        """A grant whose rule was renamed stays with the meter: on the one rule nearest its old limit."""
+        if any(grant.rule == other.name for other in self.rules):
+            return grant.rule == rule.name
+        return rule is min(self.rules, key=lambda other: abs(other.limit - grant.limit))
 
     def _take_grants(self, meter: Meter, action: Action) -> None:
         """With `window: action`, a grant is good for the first action that needs it."""
