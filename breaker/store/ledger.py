@@ -93,6 +93,7 @@ class Ledger:
         self._unwritten = Writes()
         self._events: list[Event] = []
         self._counts: Counter[str] = Counter()
+        self._witness = evidence.Witness(head.id)
         self._changed = False
 
     def apply(self, commands: Sequence[Command]) -> list[Answer | BreakerError]:
@@ -182,6 +183,7 @@ class Ledger:
         tables.ACTIONS.write(fleet_id, writes.actions)
         tables.MARKS.write(fleet_id, writes.marks)
         tables.TRIPS.write(fleet_id, writes.trips)
+        self._witness.saw(writes.actions.values())
         ends = [action.expires_at for action in writes.actions.values() if action.state == "open"]
         ends += [
             trip.probe.ends_at for trip in writes.trips.values() if trip.probe and trip.state == "half_open"
@@ -195,8 +197,7 @@ class Ledger:
         self.write()
         trip = self.rows.trips[event.trip]
         if event.kind == "tripped" and trip:
-            found = evidence.of_trip(self.head.id, trip)
-            TripRow.objects.filter(id=trip.id).update(evidence_data=codec.EVIDENCE.dump(found))
+            found = self._witness.testify(trip)
             event.data.update(evidence.for_audit(found.in_flight, found.in_flight_count))
         else:
-            event.data.update(evidence.for_audit(*evidence.in_flight(self.head.id, event.subject)))
+            event.data.update(evidence.for_audit(*self._witness.in_flight(event.subject)))

@@ -8,7 +8,7 @@ import msgspec
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models
 
 from breaker.engine import clock
-from breaker.engine.actions import Action
+from breaker.engine.actions import Action, Call
 from breaker.engine.meters import Mark
 from breaker.engine.names import kind_of
 from breaker.engine.signals import signal_named
@@ -111,6 +111,18 @@ def _action(_: str, action: Action) -> tuple[Any, ...]:
         (action.outcome or "") if action.state == "settled" else action.state,
         action.expires_at if action.state == "open" else None,
     )
+
+
+SUBJECT_COLUMNS = ("agent", "run", "name", "target", "labels")
+
+
+def subjects_of(agent: str, run: str | None, name: str, target: str, labels: str) -> Iterable[str]:
+    """An action's subjects, from its SUBJECT_COLUMNS."""
+    pairs = (line.partition(":") for line in labels.split("\n") if line)
+    call = Call(
+        agent=agent, run=run, action=name, target=target, labels={key: value for key, _, value in pairs}
+    )
+    return call.subjects().values()
 
 
 def _is_about_failing(trip: Trip) -> bool:

@@ -9,7 +9,7 @@ from breaker.engine import asks
 from breaker.engine.answers import Permit
 from breaker.engine.commands import Actor
 from breaker.engine.errors import Conflict, NotFound, Unavailable
-from breaker.engine.parsing import parse_ask
+from breaker.engine.parsing import parse_ask, parse_reports
 from breaker.store import codec, decisions, evidence, ledger
 from breaker.store.models import ActionRow, AuditEntry, TripRow
 
@@ -85,6 +85,27 @@ def test_a_trip_keeps_its_evidence_even_within_one_batch(stored_fleet):
     assert [action.id for action in found.recent] == [f"p{n}" for n in range(24, 4, -1)]
     assert {action.id for action in found.in_flight} == {f"p{n}" for n in range(25)}
     assert AuditEntry.objects.get(kind="tripped").data["in_flight_count"] == 25
+
+
+@pytest.mark.parametrize("per", ["agent", "run", "action", "target", "labels.team"])
+def test_each_of_many_trips_in_one_batch_has_its_own_permits_in_flight(stored_fleet, per):
+    fleet = stored_fleet(f"name: errors, signal: errors, per: {per}, limit: 0")
+    calls = [
+        {"agent": name, "run": name, "action": name, "target": name, "labels": {"team": f"{name}:x"}}
+        for name in (f"n{number}" for number in range(3 * evidence.SEARCHES_BEFORE_SORTING))
+    ]
+    ledger.apply(
+        fleet.name, [ask(id=f"{age} {call['run']}", **call) for call in calls for age in ("old", "bad")]
+    )
+    failures = [
+        parse_reports(json.dumps({"id": f"bad {call['run']}", "error": "no"}).encode()) for call in calls
+    ]
+    more = [ask(id=f"new {call['run']}", **call) for call in calls]
+
+    ledger.apply(fleet.name, [command for pair in zip(more, failures, strict=True) for command in pair])
+
+    flying = sorted([action.id for action in row.evidence.in_flight] for row in TripRow.objects.all())
+    assert flying == sorted([f"old {call['run']}", f"new {call['run']}"] for call in calls)
 
 
 def test_evidence_is_bounded_and_says_how_much_there_was(stored_fleet):
