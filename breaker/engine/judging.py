@@ -36,7 +36,7 @@ class Finding(Struct, frozen=True):
 
     def sentence(self) -> str:
         limit = self.signal.unit.show(self.limit)
-        return f'Rule "{self.rule.name}" saw {self.seen()} on {self.subject}, above its limit of {limit}.'
+        return f'Rule "{self.rule.name}" on {self.subject} saw {self.seen()}, above its limit of {limit}.'
 
 
 class Judge:

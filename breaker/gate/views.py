@@ -33,8 +33,10 @@ class Services:
         self._parser = ThreadPoolExecutor(1, "gate-parser")
         self._unparsed_bytes = 0
 
-    async def parse(self, parse: Callable[[bytes, str | None], Parsed], body: bytes, caller: Caller) -> Parsed:
-        """A large body is parsed on a thread, so that it holds up neither other agents nor a kill."""
+    async def parse(
+        self, parse: Callable[[bytes, str | None], Parsed], body: bytes, caller: Caller
+    ) -> Parsed:
+        """A large body is parsed on a thread, so that it holds up nobody else."""
         if len(body) <= LARGE_BODY_BYTES:
             return parse(body, caller.pinned_agent)
         if self._unparsed_bytes > MOST_UNPARSED_BYTES:
