@@ -4,6 +4,7 @@ python -m benchmarks.kill_latency
 """
 
 import asyncio
+import gc
 import multiprocessing
 import resource
 import statistics
@@ -62,6 +63,7 @@ async def own_long_poll(fleet, number, ready):
 
 
 async def one_kill(server, agent):
+    gc.collect()  # The thousand dead agents of the last round are not this round's work.
     fleet, ready = server.fleet(RULE), asyncio.Semaphore(0)
     fleet.version, fleet.everyone_told = fleet.status(agent="").version, asyncio.Barrier(AGENTS)
     tasks = []

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from copy import copy
 from datetime import UTC, datetime
 from decimal import Decimal
 from types import TracebackType
@@ -15,7 +16,7 @@ from breaker_client import names
 from breaker_client.asking import Ask, NearLimit, Permit
 from breaker_client.content import describe, pack
 from breaker_client.errors import Rejected, Stopped, TimedOut, find_stop
-from breaker_client.interrupt import Interrupter
+from breaker_client.interrupt import Interrupter, let_others_stop
 from breaker_client.kills import Listener
 from breaker_client.outcomes import Outcome, judge
 from breaker_client.run import current_run, implying
@@ -125,6 +126,7 @@ class Action:
     async def __aexit__(
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
+        await let_others_stop(error)
         self.__exit__(kind, error, traceback)
 
     @contextmanager
@@ -153,7 +155,7 @@ class Action:
             if timer:
                 timer.cancel()
             if cause := interrupter.close(error):
-                raise cause from error
+                raise copy(cause) from error  # One stop is shared by all whom a kill reaches.
 
     def timed_out(self) -> TimedOut:
         return TimedOut(f"{self.fields['action']} took longer than {self._timeout} s")

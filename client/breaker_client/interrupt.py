@@ -1,6 +1,7 @@
 """Cancels a block of async code from outside and says why, as `asyncio.timeout` does for time."""
 
 import asyncio
+from contextlib import suppress
 
 
 class Interrupter:
@@ -28,3 +29,10 @@ class Interrupter:
             return None
         cancelled_by_others = self._task.uncancel() > self._earlier_cancellations
         return None if cancelled_by_others and isinstance(error, asyncio.CancelledError) else self._cause
+
+
+async def let_others_stop(error: BaseException | None) -> None:
+    """A kill cancels many tasks at once. Each gets its cancellation before any does its bookkeeping."""
+    if isinstance(error, asyncio.CancelledError):
+        with suppress(asyncio.CancelledError):  # One is already on its way out.
+            await asyncio.sleep(0)

@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from breaker_client.errors import Stopped
@@ -81,12 +82,12 @@ class KillWatcher:
         self._tell(frozenset(answer.body.get("kills", self.kills)), only=listener)
 
     def _tell(self, kills: frozenset[str], only: Listener | None = None) -> None:
-        by_loop = defaultdict(list)
+        by_loop, stop_for = defaultdict(list), cache(self.stop_for)
         with self._lock:
             for listener in self._listeners & {only} if only else self._listeners:
                 hit = listener.subjects & kills
                 if hit and not listener.told:
-                    by_loop[listener.loop].append((listener, self.stop_for(min(hit))))
+                    by_loop[listener.loop].append((listener, stop_for(min(hit))))
                 listener.told = bool(hit)
         # One wake-up for each loop: a thousand of them would each wait their turn for the GIL.
         for loop, due in by_loop.items():

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 from breaker_client import names
 from breaker_client.asking import NearLimit
 from breaker_client.errors import BreakerError, RunStopped, Stopped, find_stop
-from breaker_client.interrupt import Interrupter
+from breaker_client.interrupt import Interrupter, let_others_stop
 from breaker_client.kills import KillCallback, Listener, detached
 
 if TYPE_CHECKING:
@@ -115,6 +115,7 @@ class Run:
             raise kind(*stop.args) from error
 
     async def __aexit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
+        await let_others_stop(error)
         self.__exit__(_type, error, _traceback)
 
     def _killed(self, stop: Stopped) -> None:
