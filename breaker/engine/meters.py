@@ -1,8 +1,6 @@
 """Meters and marks: the small, bounded state behind a signal."""
 
-from typing import Any
-
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from breaker.engine.clock import NEVER, Instant
 from breaker.engine.quantities import Quantity
@@ -36,7 +34,8 @@ class Tally(Struct, frozen=True, omit_defaults=True, gc=False):
         if bucket >= oldest and amount:
             buckets[bucket] = buckets.get(bucket, 0) + amount
             total += amount
-            first = min(first, bucket)
+            if bucket < first:
+                first = bucket
         return Tally(total, first, buckets) if buckets else EMPTY
 
     def live(self, window: Window, now: Instant) -> list[tuple[int, Quantity]]:
@@ -54,6 +53,7 @@ class Tally(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 EMPTY = Tally()
+NO_MEMORY = Raw()
 
 
 class Grant(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
@@ -77,7 +77,7 @@ class Meter(Struct, omit_defaults=True, gc=False):
     since: Instant = 0  # the first action that it saw, for signals that learn
     latest: Quantity | None = None  # the last reading, for signals that are no sum
     peaks: dict[Instant, Quantity] | None = None
-    memory: Any = None  # anything else that a signal keeps, as JSON values
+    memory: Raw = NO_MEMORY  # anything else that a signal keeps, as JSON that only it reads
 
 
 class Mark(Struct, kw_only=True, omit_defaults=True, gc=False):

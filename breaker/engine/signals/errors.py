@@ -34,7 +34,8 @@ class ErrorRate(Signal):
         meter.base = meter.base.plus(1, self.window, step.at, step.now)
         if step.action.outcome in self.rule.outcomes:
             self.add(meter, step)
-        return self.read(meter, step.now)
+        failed = meter.tally.total(self.window, step.now)
+        return Decimal(failed) / meter.base.sum if failed else 0
 
     def read(self, meter: Meter, now: Instant) -> Quantity:
         failed = meter.tally.total(self.window, now)

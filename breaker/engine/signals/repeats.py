@@ -37,16 +37,16 @@ class Repeats(Signal):
             return None
         memory = self._recall(meter, step.now)
         at_seconds = step.at / SECOND
-        latest = max((lane[-1].at_seconds for lane in (memory.tools, memory.models) if lane), default=0)
         lane, other = memory.tools, memory.models
+        latest = max(lane[-1].at_seconds if lane else 0, other[-1].at_seconds if other else 0)
         if action.kind == "model":
             lane, other = other, lane
         scope = f"{action.agent}\n{action.target}"
         move = Move(at_seconds, action.action, scope, action.outcome or "ok", action.args, answer)
         remember(lane, move, idle_seconds=at_seconds - latest)
-        meter.memory = msgspec.json.encode(memory).decode()
+        meter.memory = msgspec.Raw(msgspec.json.encode(memory))
         reading = score(lane)
-        meter.latest = _exact(max(reading, score(other)))
+        meter.latest = _exact(max(reading, score(other)) if other else reading)
         return _exact(reading)
 
     def read(self, meter: Meter, now: Instant) -> Quantity:
