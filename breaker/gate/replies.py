@@ -44,9 +44,12 @@ def receipt(answer: Receipt, strict: bool) -> Response:
     return Response(LOCKED if strict and answer.stops else 200, encode(body))
 
 
-def status(stops: list[Refusal], kills: list[str], strict: bool) -> tuple[Response, str]:
-    """With its version: a digest of the answer, so that every server process gives the same one."""
-    body = {"allowed": not stops, "stops": [_refusal(stop) for stop in stops], "kills": kills}
+def status(stops: list[Refusal], kills: dict[str, clock.Instant], strict: bool) -> tuple[Response, str]:
+    """With its version: a digest of the answer, so that every server process gives the same one.
+
+    It covers when each kill began, or one that is released and pulled again at once would go unnoticed.
+    """
+    body = {"allowed": not stops, "stops": [_refusal(stop) for stop in stops], "kills": list(kills)}
     version = blake2b(encode((stops, kills)), digest_size=8).hexdigest()
     headers = (*JSON, (b"cache-control", b"no-store"))
     return Response(

@@ -28,7 +28,7 @@ def current(stamp: int | None) -> Latches:
     latches = _cached
     if stamp is None or stamp != latches.stamp:
         kills: dict[int | None, dict[str, Signature]] = defaultdict(dict)
-        for kill in Kill.objects.engaged():
+        for kill in Kill.objects.engaged().order_by("-at"):  # so that a subject keeps its earliest
             signature = Signature(kill.actor, clock.from_datetime(kill.at), kill.reason, kill.via)
             kills[kill.fleet_id][kill.subject] = signature
         revoked = Token.objects.filter(revoked_at__isnull=False, fleet__isnull=False)

@@ -38,7 +38,7 @@ class Standing:
             for trip in map(codec.TRIP.load, found.current().values_list("data", flat=True)):
                 rows.trips[trip.id] = trip
                 rows.subjects[trip.subject] = Subject(first_at=trip.at, trip=trip.id)
-        self.kills = sorted(rows.kills)
+        self.kills = {subject: kill.at for subject, kill in sorted(rows.kills.items())}
         self._draft = Draft(Policy(), rows, clock.now())
 
     def stops(self, subjects: Collection[str]) -> list[Refusal]:

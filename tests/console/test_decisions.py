@@ -5,7 +5,7 @@ import pytest
 from breaker.engine.commands import Actor
 from breaker.store import decisions, kills
 from breaker.store.models import AuditEntry, Kill, Role, TripRow
-from tests.store.conftest import StoredFleet
+from tests.support.stored import StoredFleet
 
 LEAST_ROLE = {
     "acknowledge": "oncall",

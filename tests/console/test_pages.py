@@ -13,8 +13,8 @@ from breaker.store import decisions, fleets, kills
 from breaker.store.models import Drill, JobRun, TripRow
 from dashboard.queries import groups
 from dashboard.templatetags.console import quantity
-from tests.store.conftest import StoredFleet
 from tests.support import policy
+from tests.support.stored import StoredFleet
 
 ANA = Actor("ana")
 

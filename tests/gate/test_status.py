@@ -36,6 +36,18 @@ def test_a_kill_wakes_everyone_and_a_trip_only_its_subject(any_server):
         assert (other.result().allowed, other.result().kills) == (True, ["run:r"])
 
 
+def test_a_kill_that_is_released_and_pulled_again_is_news(server):
+    fleet = server.fleet(ERRORS)
+    kill = server.operator.kill(fleet)
+    first = fleet.status()
+
+    server.operator.release(kill).expect(200)
+    server.operator.kill(fleet)
+
+    second = fleet.status()
+    assert (second.kills, second.version == first.version) == (first.kills, False)
+
+
 def test_a_probe_with_slots_left_is_allowed(server):
     fleet = server.fleet(ERRORS)
     trip = fleet.trip("labels.team:a")

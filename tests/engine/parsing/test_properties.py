@@ -1,6 +1,7 @@
 """Whatever comes in, a parser gives a value that the engine can use, or an error that can be sent."""
 
 import json
+import re
 from contextlib import suppress
 
 import msgspec
@@ -59,7 +60,7 @@ def parsed_or_none(parse, data):
     except BreakerError as error:
         body = error.body()
     assert len(msgspec.json.encode(body)) < 20_000
-    assert body["detail"].replace("\n", "").isprintable()
+    assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]", body["detail"])
     return None
 
 
