@@ -13,7 +13,7 @@ from breaker.gate.database import DatabaseThread
 from breaker.store import ledger
 
 # All counted in actions, so that a list of reports weighs what it holds.
-BATCH_SIZE = 256  # keeps each turn short for other fleets, and for a kill
+BATCH_SIZE = 128  # keeps each turn short for other fleets, and for a kill
 FLEET_QUEUE_SIZE = 10_000
 QUEUE_SIZE = 30_000
 
