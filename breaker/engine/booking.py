@@ -1,15 +1,19 @@
 """Turning what an agent said into an action's record, and booking it on budgets and totals."""
 
+from collections.abc import Iterator
+
 from breaker.engine.actions import Action, Call
 from breaker.engine.clock import Instant
 from breaker.engine.commands import Figures
 from breaker.engine.judging import Judge
+from breaker.engine.meters import Meter
 from breaker.engine.names import new_id
 from breaker.engine.policy import Policy
-from breaker.engine.quantities import ZERO
+from breaker.engine.quantities import ZERO, Quantity
 from breaker.engine.rows import Draft, edit_meter
+from breaker.engine.signals import Budget
 from breaker.engine.steps import Step
-from breaker.engine.subjects import PULSE_WIDTHS, RECENT_ACTIONS, Totals
+from breaker.engine.subjects import PULSE_WIDTHS, RECENT_ACTIONS, Subject, Totals
 
 
 def new_action(draft: Draft, call: Call, action_id: str | None, at: Instant) -> Action:
@@ -52,36 +56,35 @@ def take_figures(policy: Policy, action: Action, figures: Figures) -> None:
 def reserve(judge: Judge) -> None:
     """Hold an ask's estimates on its budgets."""
     step = judge.step
-    for budget in step.draft.policy.budgets:
-        subject = step.rows.get(budget.per)
-        if subject is None or not (budget.covers_all or budget.covers(step.action)):
-            continue
-        estimate = budget.quantity(step.action)
-        if estimate or budget.slot in subject.meters:
-            meter = edit_meter(subject, budget.slot)
-            observed = budget.read(meter, step.now) + estimate
-            held = meter.reserved if estimate else 0  # what costs nothing is in nobody's way
-            if observed + held >= budget.calm_below or subject.warned:
-                judge.weigh(budget, subject, meter, observed, held)
-            budget.reserve(meter, step.action)
+    for budget, subject, meter, estimate in _budgets_of(step):
+        observed = budget.read(meter, step.now) + estimate
+        held = meter.reserved if estimate else 0  # what costs nothing is in nobody's way
+        if observed + held >= budget.calm_below or subject.warned:
+            judge.weigh(budget, subject, meter, observed, held)
+        budget.reserve(meter, step.action)
 
 
 def book(judge: Judge, earlier: Action | None) -> None:
     """Charge a settled or lost action, in place of what its `earlier` state reserved or was charged."""
     step = judge.step
+    for budget, subject, meter, amount in _budgets_of(step):
+        if earlier:
+            budget.undo(meter, earlier, step.now)
+        budget.book(meter, step.action, step.now)
+        observed = amount if budget.per_action else budget.read(meter, step.now)
+        if observed >= budget.calm_below or subject.warned:
+            judge.weigh(budget, subject, meter, observed)
+
+
+def _budgets_of(step: Step) -> Iterator[tuple[Budget, Subject, Meter, Quantity]]:
+    """The budgets that cover the action, each with its meter ready to edit. What is free starts no meter."""
     for budget in step.draft.policy.budgets:
         subject = step.rows.get(budget.per)
         if subject is None or not (budget.covers_all or budget.covers(step.action)):
             continue
         amount = budget.quantity(step.action)
         if amount or budget.slot in subject.meters:
-            meter = edit_meter(subject, budget.slot)
-            if earlier:
-                budget.undo(meter, earlier, step.now)
-            budget.book(meter, step.action, step.now)
-            observed = amount if budget.per_action else budget.read(meter, step.now)
-            if observed >= budget.calm_below or subject.warned:
-                judge.weigh(budget, subject, meter, observed)
+            yield budget, subject, edit_meter(subject, budget.slot), amount
 
 
 def record(step: Step, earlier: Action | None) -> None:
