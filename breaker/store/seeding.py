@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from breaker.engine import clock
 from breaker.engine.actions import Action
 from breaker.engine.meters import Meter
+from breaker.engine.parsing.requests import MAX_TTL_SECONDS
 from breaker.engine.rows import edit_meter
 from breaker.engine.signals import Budget
 from breaker.store import codec, tables
@@ -13,7 +14,6 @@ from breaker.store.ledger import Ledger, locked
 from breaker.store.models import ActionRow, Fleet
 
 ACTIONS_PER_STEP = 1000
-LONGEST_TTL = clock.DAY
 
 
 class Seeder:
@@ -24,7 +24,7 @@ class Seeder:
         self.budgets = [budget for budget in budgets if not budget.per_action]
         now = clock.now()
         starts = (budget.window.starts(budget.window.oldest(now)) for budget in self.budgets)
-        self.after = min(starts, default=0) - LONGEST_TTL
+        self.after = min(starts, default=0) - MAX_TTL_SECONDS * clock.SECOND
         self.unsettled: list[str] = []
 
     def read_history(self) -> None:
