@@ -10,12 +10,13 @@ from collections.abc import Iterator
 from django.conf import settings
 from django.contrib.sessions.backends.db import SessionStore
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from breaker.engine import clock
 from breaker.engine.names import FLEET
 from breaker.engine.policy import Policy
 from breaker.store import fleets, ledger
-from breaker.store.models import ActionRow, Fleet, MarkRow, StoredAnswer, SubjectRow
+from breaker.store.models import ActionRow, CacheEntry, Fleet, MarkRow, StoredAnswer, SubjectRow
 
 BATCH_SIZE = 500
 PAUSE_SECONDS = 0.02
@@ -53,6 +54,10 @@ def forget_subjects() -> None:
 
 def forget_sessions() -> None:
     SessionStore.clear_expired()
+
+
+def forget_cached() -> None:
+    CacheEntry.objects.filter(expires__lte=timezone.now()).delete()
 
 
 def forget_answers() -> None:

@@ -28,4 +28,5 @@ JOBS = [
     Job("old-answers", "breaker.jobs.retention.forget_answers", every_seconds=3600),
     Job("audit-chain", "breaker.store.patrol.advance", every_seconds=60),
     Job("sessions", "breaker.jobs.retention.forget_sessions", every_seconds=3600),
+    Job("cache", "breaker.jobs.retention.forget_cached", every_seconds=600),
 ]

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from django.core.cache.backends.base import DEFAULT_TIMEOUT, BaseCache
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from breaker.store.models import CacheEntry
@@ -34,10 +34,15 @@ class JsonCache(BaseCache):
 
     def add(self, key: str, value: Any, timeout: Any = DEFAULT_TIMEOUT, version: int | None = None) -> bool:
         """Of several processes that add one key, one is told True. allauth's locks rest on that."""
-        with transaction.atomic():
-            CacheEntry.objects.filter(expires__lte=timezone.now()).delete()
-            columns = self._columns(value, timeout)
-            return CacheEntry.objects.get_or_create(columns, cache_key=self.make_key(key, version))[1]
+        entry = CacheEntry(cache_key=self.make_key(key, version), **self._columns(value, timeout))
+        # Not `get_or_create`: it raises if the holder lets go between its insert and its second look.
+        try:
+            with transaction.atomic():
+                CacheEntry.objects.filter(cache_key=entry.cache_key, expires__lte=timezone.now()).delete()
+                entry.save(force_insert=True)
+        except IntegrityError:
+            return False
+        return True
 
     def delete(self, key: str, version: int | None = None) -> bool:
         return bool(CacheEntry.objects.filter(cache_key=self.make_key(key, version)).delete()[0])
