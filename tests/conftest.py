@@ -20,6 +20,17 @@ def pytest_sessionfinish(session):
         session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """A 500 says nothing of its cause, so a failure comes with the end of its servers' logs."""
+    report = yield
+    if report.failed:
+        for name, value in getattr(item, "funcargs", {}).items():
+            if isinstance(value, Server) and value.process:
+                report.sections.append((f"Log of {name}", value.process.output[-6000:]))
+    return report
+
+
 @pytest.fixture(scope="session")
 def postgres():
     with Postgres() as service:

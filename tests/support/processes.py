@@ -1,4 +1,6 @@
+import itertools
 import os
+import random
 import shutil
 import signal
 import socket
@@ -24,9 +26,22 @@ def require(*names, install, folders=()):
     pytest.skip(f"{names[0]} is not installed: {install}")
 
 
+def _ports():
+    """Below the range that the system gives to outgoing connections, and each test worker's own."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    ports = range(12_000 + worker % 16, 32_000, 16)
+    return itertools.cycle(random.SystemRandom().sample(ports, len(ports)))
+
+
+_PORTS = _ports()
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """A port that stays free while its server starts, or restarts."""
+    while True:
+        port = next(_PORTS)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def is_listening(port):
