@@ -1,5 +1,7 @@
 """The tuning, hand-offs and readiness pages, and the editor's backtest."""
 
+from itertools import pairwise
+
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -8,11 +10,19 @@ from breaker.store import fleets
 from breaker.store.models import DrillSchedule
 from breaker.tuning.handoffs import survey
 from tests.support import policy
-from tests.support.traffic import ask, handoffs, make_fleet, report
+from tests.support.stored import StoredFleet
 
 PAGES = ["/tuning/", "/handoffs/", "/readiness/"]
 STEPS = "name: steps, signal: actions, per: run, limit: 500"
 MARKUP = "<img src=x onerror=alert(1)>"
+
+
+def handoffs(run, *agents, **fields):
+    """Reports of one task as it passes from each agent to the next."""
+    step = {"action": "handoff", "kind": "handoff", "run": run, **fields}
+    return [{"agent": sender, "target": receiver, **step} for sender, receiver in pairwise(agents)]
+
+
 TEAM = [
     *(
         one
@@ -35,13 +45,13 @@ def test_a_page_says_what_to_do_before_there_is_a_fleet(client_as, path):
 
 @pytest.mark.parametrize("path", PAGES)
 def test_a_pages_queries_do_not_grow_with_the_fleet(client_as, path):
-    fleet, client = make_fleet(), client_as("admin")
+    fleet, client = StoredFleet(), client_as("admin")
     counts = []
     for size in (1, 1, 40):
         for n in range(size):
-            report(fleet, handoffs(f"r{size}-{n}", *[f"a{n}", f"b{n}"] * 5))
-            ask(fleet, agent=f"a{n}", action=f"tool{n}")
-            fleet.drills.create(policy_version=1, passed=True, checks=[])
+            fleet.report_all(handoffs(f"r{size}-{n}", *[f"a{n}", f"b{n}"] * 5))
+            fleet.ask(agent=f"a{n}", action=f"tool{n}")
+            fleet.row.drills.create(policy_version=1, passed=True, checks=[])
         with CaptureQueriesContext(connection) as queries:
             assert client.get(path).status_code == 200
         counts.append(len(queries))
@@ -49,60 +59,60 @@ def test_a_pages_queries_do_not_grow_with_the_fleet(client_as, path):
 
 
 def test_agents_names_stay_text(client_as):
-    fleet, client = make_fleet(), client_as("admin")
-    report(fleet, handoffs(MARKUP, *[MARKUP, "b"] * 5))
+    fleet, client = StoredFleet(), client_as("admin")
+    fleet.report_all(handoffs(MARKUP, *[MARKUP, "b"] * 5))
     answers = [client.get(path) for path in ("/handoffs/", "/readiness/")]
-    answers.append(client.post("/tuning/shop/backtest/", {"policy": policy(STEPS.replace("500", "1"))}))
+    answers.append(client.post("/tuning/main/backtest/", {"policy": policy(STEPS.replace("500", "1"))}))
 
     assert all("&lt;img" in answer.text and "<img src=x" not in answer.text for answer in answers)
 
 
 def test_the_survey_counts_re_entries_as_the_signal_does(db):
-    fleet = make_fleet("name: again, signal: reentries, per: run, limit: 6")
-    report(fleet, TEAM)
+    fleet = StoredFleet("name: again, signal: reentries, per: run, limit: 6")
+    fleet.report_all(TEAM)
 
-    found = survey(fleet)
+    found = survey(fleet.row)
 
     assert (found.pairs[0].agents, found.pairs[0].worst_run) == (("planner", "reviewer"), "plan-1")
-    assert found.reentries.total() == 7 and "saw 7 repeated" in ask(fleet, run="plan-1").detail
+    assert found.reentries.total() == 7 and "saw 7 repeated" in fleet.ask(run="plan-1").detail
     assert found.main_agents(2) == ["planner", "reviewer"]
     assert (found.depths["plan-1"], sum(pair.rejected for pair in found.pairs)) == (9, 2)
 
 
 def test_a_draft_with_a_mistake_is_told_by_its_line(client_as):
-    make_fleet()
-    answer = client_as("admin").post("/tuning/shop/backtest/", {"policy": policy("name: a, signal: spent")})
+    StoredFleet()
+    answer = client_as("admin").post("/tuning/main/backtest/", {"policy": policy("name: a, signal: spent")})
     assert "policy:2:" in answer.text
 
 
 @pytest.mark.parametrize(
     ("role", "path"),
     [
-        ("operator", "/tuning/shop/limit/"),
-        ("operator", "/tuning/shop/backtest/"),
-        ("operator", "/readiness/shop/schedule/"),
-        ("viewer", "/readiness/shop/drill/"),
+        ("operator", "/tuning/main/limit/"),
+        ("operator", "/tuning/main/backtest/"),
+        ("operator", "/readiness/main/schedule/"),
+        ("viewer", "/readiness/main/drill/"),
     ],
 )
 def test_changes_need_their_role(client_as, role, path):
-    make_fleet()
+    StoredFleet()
     assert client_as(role).post(path).status_code == 403
 
 
 @pytest.mark.parametrize("wrong", [{"version": 0}, {"limit": "NaN"}, {"limit": "2.5"}, {"rule": "gone"}])
 def test_a_stale_or_bad_suggestion_changes_nothing(client_as, wrong):
-    make_fleet(STEPS)
+    StoredFleet(STEPS)
     form = {"rule": "steps", "limit": "3", "version": 1} | wrong
 
-    assert client_as("admin").post("/tuning/shop/limit/", form).status_code == 302
-    assert fleets.get("shop").policy_version == 1
+    assert client_as("admin").post("/tuning/main/limit/", form).status_code == 302
+    assert fleets.get("main").policy_version == 1
 
 
 def test_a_schedule_is_set_and_ended(client_as):
-    make_fleet()
+    StoredFleet()
     client = client_as("admin")
     for hours, stored in (("24", [24]), ("5", [24]), ("", [])):
-        client.post("/readiness/shop/schedule/", {"every_hours": hours})
+        client.post("/readiness/main/schedule/", {"every_hours": hours})
         assert [one.every_hours for one in DrillSchedule.objects.all()] == stored
 
 

@@ -10,16 +10,22 @@ from breaker.store import fleets, ledger
 from breaker.store.models import SubjectRow
 from tests.support.fleet import policy
 
+ANA = Actor("ana")
+
 
 class StoredFleet:
-    """A fleet in the test database, driven with no server."""
+    """A fleet in the test database, under `policy(*rules, **top)` or else the starter."""
 
-    def __init__(self, *rules, name="main"):
+    def __init__(self, *rules, name="main", **top):
         self.name = name
-        self.set_policy(*rules)
+        fleets.save(name, policy(*rules, **top) if rules else None, ANA)
 
-    def set_policy(self, *rules):
-        return fleets.save(self.name, policy(*rules), Actor("ana"))
+    @property
+    def row(self):
+        return fleets.get(self.name)
+
+    def set_policy(self, *rules, **top):
+        return fleets.save(self.name, policy(*rules, **top), ANA)
 
     def ask(self, agent="bot", action="work", **fields):
         body = json.dumps({"agent": agent, "action": action, **fields})
@@ -31,9 +37,13 @@ class StoredFleet:
     def report(self, agent="bot", action="work", **fields):
         return self.post({"agent": agent, "action": action, **fields})
 
+    def report_all(self, actions):
+        """Report actions that never asked, each given by its fields. All must be recorded."""
+        reports = [{"agent": "bot", "action": "work", **fields} for fields in actions]
+        assert self.post(*reports).recorded == len(reports)
+
     def meter(self, rule, subject="agent:bot"):
         """What is used, and what is reserved."""
-        fleet = fleets.get(self.name)
-        row = SubjectRow.objects.get(fleet=fleet, name=subject)
-        found = readings(fleets.policy_of(fleet), subject, row.subject, clock.now())
+        row = SubjectRow.objects.get(fleet=self.row, name=subject)
+        found = readings(fleets.policy_of(self.row), subject, row.subject, clock.now())
         return next(((one.used, one.reserved) for one in found if one.rule.name == rule), (0, 0))

@@ -10,17 +10,17 @@ from breaker.tuning import backtest, history
 from breaker.tuning.spreads import Spread
 from breaker.tuning.suggestions import suggest
 from tests.support import policy
-from tests.support.traffic import make_fleet, report
+from tests.support.stored import StoredFleet
 
 LOOSE = "name: budget, signal: spend, limit: 1000"
 
 
 def test_a_draft_is_judged_on_the_last_week_and_changes_nothing(db):
-    fleet = make_fleet(LOOSE)
-    report(fleet, [{"cost": 50, "at": clock.rfc3339(clock.now() - 8 * clock.DAY)}] + [{"cost": 1}] * 10)
+    fleet = StoredFleet(LOOSE)
+    fleet.report_all([{"cost": 50, "at": clock.rfc3339(clock.now() - 8 * clock.DAY)}] + [{"cost": 1}] * 10)
     entries = AuditEntry.objects.count()
 
-    found = backtest.backtest(fleet, policy("name: tight, signal: spend, limit: 3"))
+    found = backtest.backtest(fleet.row, policy("name: tight, signal: spend, limit: 3"))
 
     assert [(trip.rule, trip.saved.cost) for trip in found.summary.first_trips] == [("tight", 6)]
     assert found.is_complete
@@ -29,36 +29,36 @@ def test_a_draft_is_judged_on_the_last_week_and_changes_nothing(db):
 
 def test_a_long_week_is_cut_to_its_latest_actions_and_says_so(db, monkeypatch):
     monkeypatch.setattr(backtest, "MOST_ACTIONS", 3)
-    fleet = make_fleet(LOOSE)
-    report(fleet, [{"cost": n} for n in range(10)])
+    fleet = StoredFleet(LOOSE)
+    fleet.report_all([{"cost": n} for n in range(10)])
 
-    found = backtest.backtest(fleet, policy(LOOSE))
+    found = backtest.backtest(fleet.row, policy(LOOSE))
 
     assert (found.summary.total.cost, found.is_complete) == (7 + 8 + 9, False)
 
 
 def test_a_replay_that_takes_too_long_is_ended(db, monkeypatch):
     monkeypatch.setattr(backtest, "TIMEOUT_SECONDS", 0)
-    with pytest.raises(Unavailable, match="breaker replay --fleet shop"):
-        backtest.measure(make_fleet(LOOSE))
+    with pytest.raises(Unavailable, match="breaker replay --fleet main"):
+        backtest.measure(StoredFleet(LOOSE).row)
 
 
 def test_history_is_read_whole_across_pages(db, monkeypatch):
     monkeypatch.setattr(history, "PAGE", 3)
-    fleet = make_fleet(LOOSE)
-    report(fleet, [{"cost": n} for n in range(10)])
+    fleet = StoredFleet(LOOSE)
+    fleet.report_all([{"cost": n} for n in range(10)])
 
-    assert [action.cost for action in history.since(fleet, 0)] == list(range(10))
+    assert [action.cost for action in history.since(fleet.row, 0)] == list(range(10))
 
 
 def test_readings_go_past_the_limit_and_take_each_runs_peak(db):
-    fleet = make_fleet(
+    fleet = StoredFleet(
         "name: steps, signal: actions, per: run, limit: 2",
         "name: one, signal: spend, limit: 50, window: action",
     )
-    report(fleet, [{"run": f"r{size}", "cost": size} for size in (1, 2, 9) for _ in range(size)])
+    fleet.report_all([{"run": f"r{size}", "cost": size} for size in (1, 2, 9) for _ in range(size)])
 
-    spreads = backtest.measure(fleet).spreads
+    spreads = backtest.measure(fleet.row).spreads
 
     assert spreads.rules["steps"] == spreads.runs["steps"] == Spread(3, 2, 9, 9)
     assert spreads.rules["one"] == Spread(12, 9, 9, 9)
