@@ -14,7 +14,8 @@ from breaker.engine.commands import Actor
 from breaker.engine.content import Content
 from breaker.engine.errors import BreakerError
 from breaker.engine.parsing import parse_ask, parse_reports, starter_text
-from breaker.engine.subjects import PULSE_WIDTHS, RECENT_ACTIONS, Subject, Totals
+from breaker.engine.pulse import Totals
+from breaker.engine.subjects import RECENT_ACTIONS, Subject
 from breaker.store import fleets, ledger, tables
 
 DAYS = 7
@@ -79,10 +80,7 @@ def remember(subjects, action):
         subject = subjects.get(name) or subjects.setdefault(name, Subject(first_at=action.at))
         subject.seen_at = action.at
         subject.recent = (*subject.recent[1 - RECENT_ACTIONS :], action.number)
-        old = subject.totals
-        subject.totals = Totals(old.actions + 1, old.errors + action.failed, old.spend + action.cost)
-        if per in PULSE_WIDTHS:
-            subject.add_to_pulse(PULSE_WIDTHS[per], action.at, 1, action.failed, action.cost)
+        subject.add_to_totals(per, action.at, Totals(1, int(action.failed), action.cost))
 
 
 def write(fleet, table, rows):

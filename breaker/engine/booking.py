@@ -9,11 +9,12 @@ from breaker.engine.judging import Judge
 from breaker.engine.meters import Meter
 from breaker.engine.names import new_id
 from breaker.engine.policy import Policy
+from breaker.engine.pulse import Totals
 from breaker.engine.quantities import ZERO, Quantity
 from breaker.engine.rows import Draft, edit_meter
 from breaker.engine.signals import Budget
 from breaker.engine.steps import Step
-from breaker.engine.subjects import PULSE_WIDTHS, RECENT_ACTIONS, Subject, Totals
+from breaker.engine.subjects import RECENT_ACTIONS, Subject
 
 
 def new_action(draft: Draft, call: Call, action_id: str | None, at: Instant) -> Action:
@@ -91,18 +92,14 @@ def record(step: Step, earlier: Action | None) -> None:
     """Store the action, and bring its subjects' histories up to date."""
     action, draft = step.action, step.draft
     draft.writes.actions[action.id] = action
-    actions = int(earlier is None and action.kind != "anomaly")
-    errors = int(action.failed)
     spend = ZERO if action.state == "open" else action.cost
     if earlier and earlier.state == "lost":
         spend -= earlier.cost
+    added = Totals(int(earlier is None and action.kind != "anomaly"), int(action.failed), spend)
     at, now, number = action.booked_at or action.at, step.now, (action.number,)
     for per, subject in step.rows.items():
         subject.seen_at = now
-        old = subject.totals
-        subject.totals = Totals(old.actions + actions, old.errors + errors, old.spend + spend)
-        if per in PULSE_WIDTHS:
-            subject.add_to_pulse(PULSE_WIDTHS[per], at, actions, errors, spend)
+        subject.add_to_totals(per, at, added)
         if earlier is None:
             subject.recent = subject.recent[1 - RECENT_ACTIONS :] + number
             if at < subject.first_at:

@@ -4,55 +4,8 @@ from msgspec import Raw, Struct
 
 from breaker.engine.clock import NEVER, Instant
 from breaker.engine.quantities import Quantity
-from breaker.engine.windows import Window
+from breaker.engine.tally import EMPTY, Tally
 
-
-class Tally(Struct, frozen=True, omit_defaults=True, gc=False):
-    """A sum over a window, in buckets. It is replaced, never changed, so copies can share it."""
-
-    sum: Quantity = 0
-    first: int = 0  # no bucket is earlier, so most readings need not look at them
-    buckets: dict[int, Quantity] = {}
-
-    def total(self, window: Window, now: Instant) -> Quantity:
-        if not self.buckets:
-            return 0
-        oldest = window.oldest(now)
-        if self.first >= oldest:
-            return self.sum
-        return sum(value for bucket, value in self.buckets.items() if bucket >= oldest)
-
-    def plus(self, amount: Quantity, window: Window, at: Instant, now: Instant) -> "Tally":
-        """With `amount` added at `at`, and without what has left the window."""
-        oldest = window.oldest(now)
-        if self.buckets and self.first >= oldest:
-            total, first, buckets = self.sum, self.first, self.buckets.copy()
-        else:
-            buckets = {bucket: value for bucket, value in self.buckets.items() if bucket >= oldest}
-            total, first = sum(buckets.values()), min(buckets, default=NEVER)
-        bucket = window.bucket(at)
-        if bucket >= oldest and amount:
-            buckets[bucket] = buckets.get(bucket, 0) + amount
-            total += amount
-            if bucket < first:
-                first = bucket
-        return Tally(total, first, buckets) if buckets else EMPTY
-
-    def live(self, window: Window, now: Instant) -> list[tuple[int, Quantity]]:
-        """The buckets that still count, oldest first."""
-        oldest = window.oldest(now)
-        return sorted(entry for entry in self.buckets.items() if entry[0] >= oldest)
-
-    def sheds(self, amount: Quantity, window: Window, now: Instant) -> Instant:
-        """When `amount` will have left the window."""
-        for bucket, value in self.live(window, now):
-            amount -= value
-            if amount <= 0:
-                return window.leaves(bucket)
-        return NEVER
-
-
-EMPTY = Tally()
 NO_MEMORY = Raw()
 
 

@@ -1,29 +1,12 @@
 """A subject's row: its breaker, its meters, and the little history that pages show."""
 
-from decimal import Decimal
-
 from msgspec import Struct
 
-from breaker.engine.clock import HOUR, MINUTE, Instant
+from breaker.engine.clock import Instant
 from breaker.engine.meters import Meter
-from breaker.engine.quantities import ZERO
+from breaker.engine.pulse import NO_PULSE, NOTHING, PULSE_WIDTHS, Pulse, Totals
 
 RECENT_ACTIONS = 20
-
-# The width of a chart's bars, by kind of subject. Every time zone's day starts on a quarter hour.
-PULSE_WIDTHS = {"fleet": 15 * MINUTE, "agent": HOUR}
-PULSE_LENGTH = 26 * HOUR
-
-
-class Totals(Struct, frozen=True, array_like=True, gc=False):
-    """Figures for pages to show. No decision depends on them."""
-
-    actions: int = 0
-    errors: int = 0
-    spend: Decimal = ZERO
-
-
-NOTHING = Totals()
 
 
 class Subject(Struct, kw_only=True, omit_defaults=True, gc=False):
@@ -39,16 +22,14 @@ class Subject(Struct, kw_only=True, omit_defaults=True, gc=False):
     near_at: Instant | None = None  # about when a meter was last close to its limit
     recent: tuple[Instant, ...] = ()  # action numbers
     totals: Totals = NOTHING
-    pulse: dict[Instant, Totals] = {}  # by the start of each bar
+    pulse: Pulse = NO_PULSE
 
-    def add_to_pulse(self, width: int, at: Instant, actions: int, errors: int, spend: Decimal) -> None:
-        if at < self.seen_at - PULSE_LENGTH:
-            return
-        start = at - at % width
-        if start in self.pulse:
-            pulse = self.pulse.copy()
-        else:
-            pulse = {bar: totals for bar, totals in self.pulse.items() if bar >= start - PULSE_LENGTH}
-        old = pulse.get(start, NOTHING)
-        pulse[start] = Totals(old.actions + actions, old.errors + errors, old.spend + spend)
-        self.pulse = pulse
+    def bars(self) -> dict[Instant, Totals]:
+        """Its last day, by the start of each bar. Only the kinds in `PULSE_WIDTHS` have any."""
+        return self.pulse.bars(self.totals)
+
+    def add_to_totals(self, kind: str, at: Instant, added: Totals) -> None:
+        if kind in PULSE_WIDTHS and not self.pulse.starts <= at < self.pulse.ends:
+            self.pulse = self.pulse.plus(added, at, PULSE_WIDTHS[kind], self.totals)
+        old = self.totals
+        self.totals = Totals(old.actions + added.actions, old.errors + added.errors, old.spend + added.spend)

@@ -78,6 +78,6 @@ class Seeder:
         for (name, budget), part in counted.items():
             meter, window = edit_meter(draft.edit_subject(name), budget.slot), budget.window
             meter.reserved += part.reserved
-            for bucket, amount in part.tally.buckets.items():
+            for bucket, amount in part.tally.buckets().items():
                 meter.tally = meter.tally.plus(amount, window, window.starts(bucket), ledger.now)
         ledger.absorb(draft.writes)

@@ -25,7 +25,7 @@ def by_hour(subjects: Iterable[Subject]) -> Activity:
     last = clock.now() // HOUR
     hours: dict[int, list[Quantity]] = {hour: [0, 0, 0] for hour in range(last - HOURS + 1, last + 1)}
     for subject in subjects:
-        for start, totals in subject.pulse.items():
+        for start, totals in subject.bars().items():
             if sums := hours.get(start // HOUR):
                 hours[start // HOUR] = [old + new for old, new in zip(sums, astuple(totals), strict=True)]
     labelled = [(f"{clock.to_datetime(hour * HOUR):%a %H:%M} UTC", sums) for hour, sums in hours.items()]

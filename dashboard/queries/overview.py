@@ -82,5 +82,5 @@ def _spending(fleet: Fleet, subject: Subject) -> Spending:
             fleet, subject, budget.read(meter, now), rule.limit + budget.granted(rule, meter, now)
         )
     midnight = day.starts(day.bucket(now))
-    today = sum(totals.spend for start, totals in subject.pulse.items() if start >= midnight)
+    today = sum(totals.spend for start, totals in subject.bars().items() if start >= midnight)
     return Spending(fleet, subject, today, None)

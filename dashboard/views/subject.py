@@ -7,8 +7,9 @@ from django.views.decorators.http import require_safe
 from breaker.engine import clock
 from breaker.engine.errors import Invalid
 from breaker.engine.names import clean_subject, kind_of
+from breaker.engine.pulse import PULSE_WIDTHS
 from breaker.engine.readings import readings
-from breaker.engine.subjects import PULSE_WIDTHS, Subject
+from breaker.engine.subjects import Subject
 from breaker.store import codec
 from breaker.store.fleets import policy_of
 from breaker.store.models import ActionRow, Fleet, Scope, SubjectRow, TripRow

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from breaker.engine import clock
-from breaker.engine.meters import EMPTY
+from breaker.engine.tally import EMPTY
 from breaker.engine.windows import BUCKETS, Day, Month, Sliding
 from tests.engine.memory import TUESDAY_NOON
 
@@ -24,7 +24,7 @@ def test_a_sliding_window_never_counts_too_little_and_at_most_a_sixtieth_too_far
         least = sum(at >= now - length for at in added)
         most = sum(at >= now - length - length // 60 for at in added)
         assert least <= tally.total(window, now) <= most
-        assert len(tally.buckets) <= BUCKETS + 2
+        assert len(tally.buckets()) <= BUCKETS + 2
 
 
 @pytest.mark.parametrize("zone", ["Europe/Berlin", "America/Santiago", "Asia/Kathmandu", "Pacific/Apia"])

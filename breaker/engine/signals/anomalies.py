@@ -4,10 +4,11 @@ from decimal import Decimal
 
 from breaker.engine.actions import Action, Call
 from breaker.engine.clock import DAY, HOUR, Instant
-from breaker.engine.meters import Meter, Tally
+from breaker.engine.meters import Meter
 from breaker.engine.quantities import Quantity, Unit
 from breaker.engine.signals.base import Series, Signal
 from breaker.engine.steps import Step
+from breaker.engine.tally import Tally
 from breaker.engine.windows import BUCKETS, Sliding
 
 LEARNING_TIME = DAY
@@ -163,10 +164,10 @@ class Surge(Signal):
             return
         here = self.window.bucket(step.at)
         near = {
-            bucket: value for bucket, value in meter.base.buckets.items() if abs(bucket - here) <= BUCKETS
+            bucket: value for bucket, value in meter.base.buckets().items() if abs(bucket - here) <= BUCKETS
         }
         near[here] = near.get(here, 0) + amount
-        meter.base = Tally(sum(near.values()), min(near), near)
+        meter.base = Tally.of(near)
         before = sum(value for bucket, value in near.items() if bucket <= here)
         after = meter.base.sum - before + near[here]
         peaks, period = meter.peaks or {}, step.at - step.at % self.COARSE

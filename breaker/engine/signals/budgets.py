@@ -8,10 +8,11 @@ from msgspec.structs import replace
 from breaker.engine.actions import Action
 from breaker.engine.clock import Instant
 from breaker.engine.commands import Figures
-from breaker.engine.meters import EMPTY, Grant, Meter
+from breaker.engine.meters import Grant, Meter
 from breaker.engine.quantities import Quantity, Unit
 from breaker.engine.rules import Rule
 from breaker.engine.signals.base import Signal
+from breaker.engine.tally import EMPTY
 
 KEPT_SINGLE_GRANTS = 50
 CENT = Decimal("0.01")

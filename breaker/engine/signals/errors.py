@@ -56,10 +56,11 @@ class ErrorRate(Signal):
 
     def series(self, meter: Meter, now: Instant) -> Series:
         points = []
+        failures = meter.tally.buckets()
         failed: Quantity = 0
         total: Quantity = 0
         for bucket, count in meter.base.live(self.window, now):
-            failed += meter.tally.buckets.get(bucket, 0)
+            failed += failures.get(bucket, 0)
             total += count
             points.append((self.window.starts(bucket), round(Decimal(failed) / total, 4)))
         return tuple(points) if self.window.kind == "sliding" else ()

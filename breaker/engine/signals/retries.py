@@ -6,11 +6,12 @@ from msgspec.structs import replace
 
 from breaker.engine.actions import Action, Call
 from breaker.engine.clock import DAY, NEVER, Instant
-from breaker.engine.meters import EMPTY, Mark, Meter
+from breaker.engine.meters import Mark, Meter
 from breaker.engine.quantities import Quantity
 from breaker.engine.rules import Rule
 from breaker.engine.signals.base import Signal
 from breaker.engine.steps import Step
+from breaker.engine.tally import EMPTY
 
 SHORTEST_MEMORY = DAY
 LONGEST_MEMORY = 32 * DAY
