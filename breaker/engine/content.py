@@ -17,6 +17,7 @@ SKETCH_CHARS = 400
 
 _encode = msgspec.json.Encoder(order="sorted", decimal_format="number").encode
 _WORD = re.compile(r"[^\W\u2e80-\u9fff]+|[\u2e80-\u9fff]")  # Chinese and Japanese have no spaces
+_ASCII_WORDS = re.sub(rb"\W", b" ", bytes(range(256)).lower())
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]+")
 _NOTHING = re.compile(
     r"""[\s\[\](){}"',]*+(?:null|none|nil)?[\s\[\](){}"',]*+"""
@@ -130,7 +131,11 @@ def _digest(text: str, kind: bytes) -> str:
 def _sketch(text: str) -> str:
     if len(text) > SKETCH_CHARS:
         text = f"{text[: SKETCH_CHARS // 2]} {text[-SKETCH_CHARS // 2 :]}"
-    return bytes(sorted({crc32(word.encode()) % 256 for word in _WORD.findall(text.lower())})).hex()
+    if text.isascii():  # the same words, found much sooner
+        words = text.encode().translate(_ASCII_WORDS).split()
+    else:
+        words = [word.encode() for word in _WORD.findall(text.lower())]
+    return bytes(sorted({number % 256 for number in map(crc32, words)})).hex()
 
 
 def _fits(pattern: re.Pattern[str], value: object) -> bool:

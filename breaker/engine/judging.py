@@ -1,7 +1,5 @@
 """Holding readings against limits."""
 
-from typing import Literal
-
 from msgspec import Struct
 
 from breaker.engine import quantities
@@ -13,11 +11,9 @@ from breaker.engine.quantities import Quantity
 from breaker.engine.rows import edit_meter
 from breaker.engine.rules import Rule
 from breaker.engine.signals import Budget, Signal
-from breaker.engine.signals.base import NEAR
+from breaker.engine.signals.base import NEAR, Hook
 from breaker.engine.steps import Step
 from breaker.engine.subjects import Subject
-
-Hook = Literal["on_ask", "on_report", "on_anomaly", "on_run_tripped"]
 
 
 class Finding(Struct, frozen=True):
@@ -55,15 +51,15 @@ class Judge:
         """Count the step on each signal that covers it, unless it is from before that subject's restart."""
         step = self.step
         action, rows = step.action, step.rows
-        for signal in step.draft.policy.hearing[hook]:
-            subject = rows.get(signal.per)
+        for listener in step.draft.policy.listeners[hook]:
+            subject = rows.get(listener.per)
             if subject is None or action.at <= subject.restarted_at:
                 continue
-            if signal.covers_all or signal.covers(action):
-                meter = edit_meter(subject, signal.slot)
-                observed = getattr(signal, hook)(meter, step)
-                if observed is not None and (observed >= signal.calm_below or subject.warned):
-                    self.weigh(signal, subject, meter, observed)
+            if listener.covers is None or listener.covers(action):
+                meter = edit_meter(subject, listener.slot)
+                observed = listener.hear(meter, step)
+                if observed is not None and (observed >= listener.calm_below or subject.warned):
+                    self.weigh(listener.signal, subject, meter, observed)
 
     def look(self) -> None:
         """Read, for an ask, the signals that only reports move: they may cap it or warn it, but not trip."""

@@ -54,7 +54,7 @@ _STAMP_NAME = (
 )
 _STAMP = re.compile(rf"({_STAMP_NAME}){_VALUE}", re.IGNORECASE)
 _STAMP_HINT = re.compile(_STAMP_NAME)
-_BARE_NOISE_HINT = re.compile(r"\d(?:[^\W\d]|\d{3}|:| [mnµs])|[^\W\d]\d", re.IGNORECASE)
+_BARE_NOISE_HINT = re.compile(r"\d(?:[^\W\d]|(?<=[^\W\d]\d)|\d{3}(?:-|\d{4})|:| [mnµsMNS])")
 _NAMED_NOISE_HINT = re.compile(r"(?:id|ts|stamp|elapsed|took|latency|duration|etag|nonce|at|_m?s)[\\\"' :=#]")
 _DIGIT = re.compile(r"\d")
 

@@ -6,7 +6,7 @@ from datetime import tzinfo
 from decimal import Decimal
 from functools import cached_property
 from re import Pattern
-from typing import Literal
+from typing import Literal, get_args
 from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
@@ -18,6 +18,7 @@ from breaker.engine.prices import FALLBACK, Price
 from breaker.engine.quantities import ZERO
 from breaker.engine.rules import Rule
 from breaker.engine.signals import Budget, Signal, signal_named
+from breaker.engine.signals.base import Hook, Listener
 
 FORMAT = 1
 
@@ -60,10 +61,17 @@ class Policy:
         return tuple(signal for signal in self.signals if not isinstance(signal, Budget))
 
     @cached_property
-    def hearing(self) -> dict[str, tuple[Signal, ...]]:
+    def listeners(self) -> dict[Hook, tuple[Listener, ...]]:
         """The counters that override each hook."""
-        hooks = ("on_ask", "on_report", "on_anomaly", "on_run_tripped", "item")
-        return {hook: tuple(signal for signal in self.counters if signal.hears(hook)) for hook in hooks}
+        return {
+            hook: tuple(Listener.of(signal, hook) for signal in self.counters if signal.hears(hook))
+            for hook in get_args(Hook)
+        }
+
+    @cached_property
+    def marking(self) -> tuple[Signal, ...]:
+        """The counters that keep marks."""
+        return tuple(signal for signal in self.counters if signal.hears("item"))
 
     @cached_property
     def passive(self) -> tuple[Signal, ...]:

@@ -18,7 +18,7 @@ def report(draft: Draft, command: Reports) -> Receipt:
     recorded = duplicates = 0
     unknown = []
     pinned = command.pinned_agent
-    touched = dict.fromkeys(Call(agent=pinned or "").subjects().values())
+    touched = [*Call(agent=pinned or "").subjects().values()]
     for index, item in enumerate(command.items):
         draft.now += bool(index)  # every action gets a number of its own
         earlier = draft.action(item.id) if item.id else None
@@ -29,7 +29,7 @@ def report(draft: Draft, command: Reports) -> Receipt:
             unknown.append(item.id or "")
             continue
         subjects = call.subjects()
-        touched.update(dict.fromkeys(subjects.values()))
+        touched += subjects.values()
         if earlier and earlier.state == "settled":
             duplicates += 1
             continue
@@ -38,7 +38,7 @@ def report(draft: Draft, command: Reports) -> Receipt:
         else:
             _record_unasked(draft, call, item, subjects)
         recorded += 1
-    return Receipt(recorded, duplicates, unknown, stops(draft, touched))
+    return Receipt(recorded, duplicates, unknown, stops(draft, dict.fromkeys(touched)))
 
 
 def lose(draft: Draft, permit: Action) -> None:

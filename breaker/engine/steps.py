@@ -1,5 +1,6 @@
 """An action on its way past the signals."""
 
+from functools import lru_cache
 from hashlib import blake2b
 from typing import TYPE_CHECKING
 
@@ -57,5 +58,9 @@ def mark_key(signal: "Signal", call: Call, subjects: dict[str, str]) -> str | No
     item = signal.item(call)
     if item is None or signal.per not in subjects:
         return None
-    text = f"{signal.slot}\n{subjects[signal.marks_per]}\n{item}"
+    return _digest(f"{signal.slot}\n{subjects[signal.marks_per]}\n{item}")
+
+
+@lru_cache(maxsize=2048)  # a key is wanted by the prefetch, the ask and the report
+def _digest(text: str) -> str:
     return blake2b(text.encode(), digest_size=16).hexdigest()

@@ -55,7 +55,7 @@ def prefetch(fleet_id: int, policy: Policy, rows: Rows, commands: Iterable[Comma
 def prefetch_calls(fleet_id: int, policy: Policy, rows: Rows, calls: Iterable[Call]) -> None:
     names: set[str] = set()
     marks: set[str | None] = set()
-    marking = policy.hearing["item"]
+    marking = policy.marking
     for call in calls:
         subjects = call.subjects()
         names.update(subjects.values())

@@ -162,3 +162,32 @@ def test_any_content_can_be_stored_and_comes_back_from_its_export():
         assert len(content.preview) <= PREVIEW_CHARS
         assert b"\0" not in content.preview.encode()
         assert Content.of(json.loads(json.dumps(content.export()))) == content
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_sketch_has_the_same_words_with_or_without_characters_beyond_ascii(seed):
+    chance = random.Random(seed)
+    for _ in range(200):
+        text = "".join(chr(chance.randrange(128)) for _ in range(chance.randrange(60)))
+
+        assert Content.of(text).sketch == Content.of(f"{text} \N{EM DASH}").sketch
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_an_id_or_a_time_is_masked_whatever_its_digits(seed):
+    chance = random.Random(seed)
+    forms = [
+        lambda: "-".join(
+            "".join(chance.choices(chance.choice(["abcdef", "0123456789"]) if size != 12 else "0123", k=size))
+            for size in (8, 4, 4, 4, 12)
+        ),
+        lambda: uuid.UUID(int=chance.getrandbits(128)),
+        lambda: chance.randrange(1_500_000_000, 2_000_000_000),
+        lambda: f"{chance.randrange(24)}:{chance.randrange(60):02}:{chance.randrange(60):02}",
+        lambda: f"{chance.randrange(10**4)}{chance.choice(['ms', ' MS', ' s', 'µs', ' Seconds'])}",
+        lambda: f"deadbeef{chance.randrange(10)}",
+    ]
+
+    assert {Content.of(f"got {form()} back").shape for form in forms for _ in range(50)} == {
+        Content.of("got 0 back").digest
+    }

@@ -1,10 +1,13 @@
 """What every signal has. A new one overrides the hooks that it needs and joins the table in `__init__`."""
 
 import json
+from collections.abc import Callable
 from datetime import tzinfo
 from decimal import Decimal
 from hashlib import blake2b
-from typing import ClassVar, Literal, TypeAlias
+from typing import ClassVar, Literal, Self, TypeAlias
+
+from msgspec import Struct
 
 from breaker.engine.actions import Action, Call
 from breaker.engine.clock import NEVER, Instant
@@ -15,6 +18,8 @@ from breaker.engine.steps import Step
 
 Family: TypeAlias = Literal["errors", "spend", "volume", "loops", "anomalies"]
 Series: TypeAlias = tuple[tuple[Instant, Quantity], ...]
+
+Hook: TypeAlias = Literal["on_ask", "on_report", "on_anomaly", "on_run_tripped"]
 
 NEAR = Decimal("0.8")
 
@@ -117,6 +122,22 @@ class Level(Signal):
 
     def clears_at(self, meter: Meter, observed: Quantity, limit: Quantity, now: Instant) -> Instant:
         return NEVER
+
+
+class Listener(Struct, frozen=True):
+    """A signal's hook, with what a judge needs to call it. Python reads one class faster than many."""
+
+    signal: Signal
+    per: str
+    slot: str
+    calm_below: Decimal
+    covers: Callable[[Action], bool] | None  # None if it covers all
+    hear: Callable[[Meter, Step], Quantity | None]
+
+    @classmethod
+    def of(cls, signal: Signal, hook: Hook) -> Self:
+        covers = None if signal.covers_all else signal.covers
+        return cls(signal, signal.per, signal.slot, signal.calm_below, covers, getattr(signal, hook))
 
 
 def _key(rule: Rule, zone: tzinfo) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from enum import IntEnum
-from typing import NamedTuple
+from functools import lru_cache
 from zlib import crc32
 
 import msgspec
@@ -66,6 +66,7 @@ WEIGHTS: dict[int, float] = {
 HABIT_WEIGHT = (
     2.75  # a repeat that is not the first: a retry can cure a failure, but adds nothing to a success
 )
+_TIMED = (Finding.POLL, Finding.REPEAT)
 _FAILURES = (Finding.NEW_FAILURE, Finding.ALIKE_ERROR, Finding.SAME_ERROR, Finding.SAME_FAILURE)
 _PHRASES = {
     Finding.ALIKE_ERROR: "failed in nearly the same way with different arguments",
@@ -77,7 +78,21 @@ _PHRASES = {
 }
 
 
-class Move(NamedTuple):
+class Role(msgspec.Struct, frozen=True):
+    """What an action's name says that it does."""
+
+    pauses: bool
+    searches: bool
+    sends: bool
+    polls: bool
+
+
+@lru_cache(maxsize=1024)
+def _role_of(name: str) -> Role:
+    return Role(*(bool(pattern.search(name)) for pattern in (_PAUSES, _SEARCHES, _SENDS, _POLLS)))
+
+
+class Move(msgspec.Struct, frozen=True, gc=False):
     """A reported action, as far as this score cares."""
 
     at_seconds: float
@@ -92,7 +107,7 @@ class Move(NamedTuple):
         return self.outcome in ("error", "rejected")
 
 
-class Trace(msgspec.Struct, array_like=True):
+class Trace(msgspec.Struct, array_like=True, gc=False):
     """What is remembered of a step. `call` and `answer` are hashes, and 0 when unknown."""
 
     at_seconds: float
@@ -106,14 +121,14 @@ class Trace(msgspec.Struct, array_like=True):
 
 def remember(traces: list[Trace], move: Move, idle_seconds: float) -> None:
     """Judges a step against the earlier ones, and appends it to them."""
-    if move.outcome == "cancelled" or _PAUSES.search(move.name):
+    if move.outcome == "cancelled" or _role_of(move.name).pauses:
         return
     fruitless = _is_fruitless(move)
     trace = _trace(move, fruitless)
     if not (trace.call or trace.answer):
         return
     trace.finding = _judge(traces, trace, move, fruitless)
-    trace.weight = round(_weigh(traces, trace, idle_seconds), 3)
+    trace.weight = _weigh(traces, trace, idle_seconds)
     traces.append(trace)
     del traces[:-MEMORY_STEPS]
     if len(traces) > SKETCHED_STEPS:
@@ -128,7 +143,10 @@ def score(traces: list[Trace]) -> float:
             total += trace.weight
         elif total <= DOUBT_CEILING:
             total += trace.weight
-            total = CREDIT_FLOOR if total < CREDIT_FLOOR else min(total, DOUBT_CEILING)
+            if total < CREDIT_FLOOR:
+                total = CREDIT_FLOOR
+            elif total > DOUBT_CEILING:
+                total = DOUBT_CEILING
         elif trace.finding <= _LAST_NEW_CALL:
             total = max(DOUBT_CEILING + min(trace.weight, 0), total - 1)
     return round(total, 3) if total > 0 else 0.0
@@ -148,7 +166,7 @@ def _trace(move: Move, fruitless: bool) -> Trace:
     call = _hash(move.name, move.scope, move.args.intent) if move.args else 0
     if fruitless:
         answer = _hash(move.name, "nothing")  # however it is put: such answers often quote the query
-    elif not move.failed and move.args and not move.args.empty and _SENDS.search(move.name):
+    elif not move.failed and move.args and not move.args.empty and _role_of(move.name).sends:
         answer = _hash(move.name, "sent")  # a receipt is no news
     else:
         whose = "failure" if move.failed else move.scope  # what one agent has read is still news to another
@@ -192,8 +210,8 @@ def _judge_known_answer(
     traces: list[Trace], trace: Trace, move: Move, same_step: int | None, same_answer: int
 ) -> Finding:
     text = move.answer.preview.lower() if move.answer else ""
-    sent = _SENDS.search(move.name)
-    pending = not sent and (_POLLS.search(move.name) or _PENDING.search(text[: 2 * SUBSTANTIAL_CHARS]))
+    sent = _role_of(move.name).sends
+    pending = not sent and (_role_of(move.name).polls or _PENDING.search(text[: 2 * SUBSTANTIAL_CHARS]))
     receipt = sent or _DONE.search(text)
     substantial = len(text) >= SUBSTANTIAL_CHARS and not receipt
     # Without arguments, only the answer can tell a repeat from a batch of different calls.
@@ -213,16 +231,15 @@ def _judge_known_answer(
 
 def _weigh(traces: list[Trace], trace: Trace, idle_seconds: float) -> float:
     weight = WEIGHTS[trace.finding]
-    if trace.finding not in (Finding.POLL, Finding.REPEAT):
+    if trace.finding not in _TIMED:
         return weight
     previous = next(t for t in reversed(traces) if (t.call, t.answer) == (trace.call, trace.answer))
     if trace.finding == Finding.POLL:
-        return (
-            weight * HURRIED_POLL_SECONDS / max(trace.at_seconds - previous.at_seconds, HURRIED_POLL_SECONDS)
-        )
+        pause_seconds = max(trace.at_seconds - previous.at_seconds, HURRIED_POLL_SECONDS)
+        return round(weight * HURRIED_POLL_SECONDS / pause_seconds, 3)
     if previous.finding == Finding.REPEAT:
         weight = HABIT_WEIGHT
-    return weight * (HURRIED_SECONDS / max(idle_seconds, HURRIED_SECONDS)) ** 2
+    return round(weight * (HURRIED_SECONDS / max(idle_seconds, HURRIED_SECONDS)) ** 2, 3)
 
 
 def _alike(one: Trace, other: Trace) -> bool:
@@ -237,9 +254,10 @@ def _moved_on(traces: list[Trace], since: int) -> bool:
 def _is_fruitless(move: Move) -> bool:
     if move.outcome != "ok" or move.answer is None:
         return move.outcome == "empty"
+    if not _role_of(move.name).searches:
+        return False
     text = move.answer.preview.lower()
-    nothing = move.answer.empty or (len(text) < 2 * SUBSTANTIAL_CHARS and _NO_HITS.search(text) is not None)
-    return nothing and _SEARCHES.search(move.name) is not None
+    return move.answer.empty or (len(text) < 2 * SUBSTANTIAL_CHARS and _NO_HITS.search(text) is not None)
 
 
 def _hash(*parts: str) -> int:
