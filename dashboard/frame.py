@@ -1,15 +1,17 @@
 """What surrounds every page: navigation, the choice of fleet, and what is stopped."""
 
 from collections import Counter
-from functools import cached_property
+from functools import cached_property, wraps
+from typing import Any
 
 from django.db.models import Exists, OuterRef
-from django.http import Http404, HttpRequest
+from django.http import Http404, HttpRequest, HttpResponseBase
+from django.shortcuts import render
 
 from breaker.engine.actions import Call
 from breaker.store.models import ActionRow, Fleet, Kill, TripRow
 from dashboard import navigation
-from dashboard.scopes import scopes_of
+from dashboard.scopes import View, scopes_of
 
 
 class Frame:
@@ -70,6 +72,18 @@ def chosen_fleet(request: HttpRequest) -> Fleet | None:
         if request.session.get("fleet") != name and "HX-Request" not in request.headers:
             request.session["fleet"] = name
     return fleet
+
+
+def with_fleet(view: View) -> View:
+    """Give the view its chosen fleet. Until there is one, the page says how to make it."""
+
+    @wraps(view)
+    def wrapper(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
+        if fleet := chosen_fleet(request):
+            return view(request, fleet, **arguments)
+        return render(request, "dashboard/no_fleet.html", status=404 if request.method == "POST" else 200)
+
+    return wrapper
 
 
 def context(request: HttpRequest) -> dict[str, object]:

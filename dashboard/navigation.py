@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from django.urls import reverse
 
+from breaker.store.models import Fleet
+
 # The route's name, which is also its icon's, and the label. A phone shows the first four as tabs.
 SECTIONS = (
     ("now", "Now"),
@@ -33,3 +35,7 @@ def entries(path: str) -> list[Entry]:
         url = reverse(f"console:{name}")
         found.append(Entry(name, label, url, path == url if name == "now" else path.startswith(url)))
     return found
+
+
+def fleet_url(route: str, fleet: Fleet | str) -> str:
+    return reverse(f"console:{route}", query={"fleet": str(fleet)})

@@ -20,11 +20,11 @@ class Page(Generic[Row]):
     next: int | None
 
 
-def page_of(request: HttpRequest, rows: QuerySet[Row]) -> Page[Row]:
+def page_of(request: HttpRequest, rows: QuerySet[Row], size: int = SIZE) -> Page[Row]:
     asked = request.GET.get("page", "")
     number = max(int(asked), 1) if asked.isdecimal() and len(asked) < 7 else 1
-    found = list(rows[(number - 1) * SIZE : number * SIZE + 1])
-    return Page(found[:SIZE], number - 1 or None, number + 1 if len(found) > SIZE else None)
+    found = list(rows[(number - 1) * size : number * size + 1])
+    return Page(found[:size], number - 1 or None, number + 1 if len(found) > size else None)
 
 
 def parameter(request: HttpRequest, name: str) -> str:

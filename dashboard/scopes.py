@@ -46,8 +46,13 @@ def check(request: HttpRequest, scope: Scope) -> None:
         raise PermissionDenied(f"This needs the role “{least.label}”. An administrator can give it to you.")
 
 
+def signed_in(request: HttpRequest) -> User:
+    assert isinstance(request.user, User)
+    return request.user
+
+
 def actor(request: HttpRequest) -> Actor:
-    return Actor(request.user.get_username(), "session")
+    return Actor(signed_in(request).username, "session")
 
 
 def _sign_in(request: HttpRequest) -> HttpResponse:

@@ -1,10 +1,30 @@
-from django.urls import URLPattern, URLResolver, include, path
+from django.urls import path
 
-from dashboard.views import group, handoffs, kills, now, readiness, subject, subjects, trip, trips, tuning
+from dashboard.access.views import account
+from dashboard.views import (
+    audit,
+    channels,
+    editor,
+    fleets,
+    group,
+    handoffs,
+    kills,
+    now,
+    people,
+    policy,
+    readiness,
+    subject,
+    subjects,
+    tokens,
+    trip,
+    trips,
+    tuning,
+)
 
 app_name = "console"
 
-urlpatterns: list[URLPattern | URLResolver] = [
+# A page about one fleet takes it as ?fleet=NAME.
+urlpatterns = [
     path("", now.now, name="now"),
     path("status/", now.status, name="status"),
     path("kills/", kills.kills, name="kills"),
@@ -18,14 +38,31 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("runs/", subjects.runs, name="runs"),
     path("runs/detail/", subject.subject, {"prefix": "run:"}, name="run"),
     path("subjects/detail/", subject.subject, name="subject"),
-    path("handoffs/", handoffs.page, name="handoffs"),
-    path("tuning/", tuning.page, name="tuning"),
+    path("handoffs/", handoffs.handoffs, name="handoffs"),
+    path("policy/", policy.policy, name="policy"),
+    path("policy/versions/<int:number>/", policy.version, name="policy_version"),
+    path("policy/edit/", editor.edit, name="policy_edit"),
+    path("policy/check/", editor.check, name="policy_check"),
+    path("policy/limit/", editor.review_limit, name="policy_limit"),
+    path("policy/backtest/", tuning.try_draft, name="policy_backtest"),
+    path("tuning/", tuning.tuning, name="tuning"),
     path("tuning/readings/", tuning.readings, name="tuning_readings"),
-    path("tuning/<name>/limit/", tuning.set_limit, name="tuning_limit"),
-    path("tuning/<name>/backtest/", tuning.try_draft, name="policy_backtest"),
-    path("readiness/", readiness.page, name="readiness"),
-    path("readiness/<name>/drill/", readiness.run_drill, name="drill"),
-    path("readiness/<name>/schedule/", readiness.schedule_drills, name="drill_schedule"),
-    path("settings/channels/", include("dashboard.channels.urls")),
-    path("", include("dashboard.manage.urls")),
+    path("readiness/", readiness.readiness, name="readiness"),
+    path("readiness/drill/", readiness.run_drill, name="drill"),
+    path("readiness/schedule/", readiness.schedule_drills, name="drill_schedule"),
+    path("audit/", audit.audit, name="audit"),
+    path("audit/export.csv", audit.export, {"extension": "csv"}, name="audit_csv"),
+    path("audit/export.jsonl", audit.export, {"extension": "jsonl"}, name="audit_jsonl"),
+    path("settings/", fleets.fleets, name="settings"),
+    path("settings/fleets/<str:name>/", fleets.fleet, name="fleet"),
+    path("settings/people/", people.people, name="people"),
+    path("settings/people/<int:user_id>/", people.person, name="person"),
+    path("settings/people/<int:user_id>/reset/", people.reset, name="person_reset"),
+    path("settings/people/<int:user_id>/remove-totp/", people.remove_totp, name="person_remove_totp"),
+    path("settings/tokens/", tokens.tokens, name="tokens"),
+    path("settings/tokens/<int:token_id>/revoke/", tokens.revoke, name="token_revoke"),
+    path("settings/channels/", channels.channels, name="channels"),
+    path("settings/channels/<int:channel_id>/test/", channels.send_test, name="channel_test"),
+    path("settings/channels/<int:channel_id>/delete/", channels.delete, name="channel_delete"),
+    path("accounts/", account, name="account"),
 ]

@@ -8,7 +8,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse_lazy
 
 from breaker.store.models import Scope
-from dashboard.scopes import requires
+from dashboard.scopes import requires, signed_in
 
 login = allauth.LoginView.as_view(extra_context={"provider": settings.BREAKER_OIDC_NAME})
 choose_password = allauth.PasswordResetFromKeyView.as_view(success_url=reverse_lazy("account_login"))
@@ -28,7 +28,7 @@ def account(request: HttpRequest) -> HttpResponse:
 @requires(Scope.READ)
 def change_password(request: HttpRequest) -> HttpResponse:
     """Someone who only has single sign-on must not outlast it by giving themselves a password."""
-    if not request.user.has_usable_password():  # type: ignore[union-attr]
+    if not signed_in(request).has_usable_password():
         return redirect("console:account")
     response: HttpResponse = allauth.password_change(request)
     return response

@@ -17,25 +17,9 @@ from breaker.engine.rules import Rule
 from breaker.engine.trips import Approval
 from breaker.store.audit import storable
 from breaker.store.decisions import TripDecision
+from dashboard.forms.base import ReasonForm
 
-LONGEST_REASON = 2000
 VERBS = ("probe", "reauthorize", "acknowledge", "approve")
-
-
-class ReasonField(forms.CharField):
-    def __init__(self, *, required: bool) -> None:
-        super().__init__(
-            label="Reason",
-            required=required,
-            max_length=LONGEST_REASON,
-            help_text="It goes on the record, with your name.",
-            error_messages={"required": "Give a reason."},
-            widget=forms.Textarea({"rows": 2}),
-        )
-
-    def to_python(self, value: Any) -> str:
-        # A browser counts a line break as one character, and sends two.
-        return storable((super().to_python(value) or "").replace("\r\n", "\n"))
 
 
 class GrantField(forms.CharField):
@@ -53,10 +37,9 @@ class GrantField(forms.CharField):
             raise forms.ValidationError(error.detail) from None
 
 
-class DecisionForm(forms.Form):
+class DecisionForm(ReasonForm):
     """One reason, and a button for each verb. Only the fields that the verb uses are checked."""
 
-    reason = ReasonField(required=True)
     actions = forms.IntegerField(min_value=1, max_value=1000, initial=3)
     minutes = forms.DecimalField(min_value=Decimal("0.01"), max_value=1440, initial=15)
     false_alarm = forms.BooleanField(required=False, label="This was a false alarm")
@@ -141,5 +124,8 @@ def _grant_field(shortfall: Shortfall) -> GrantField:
     if not shortfall.blocks:
         return GrantField(name, unit, help_text="Optional: this budget has room again.")
     least = Decimal(shortfall.needed).quantize(Decimal("0.01"), ROUND_CEILING)
-    help_text = f"It needs at least {unit.show(least)}. Going beyond what you grant stops it again."
+    help_text = (
+        f"It needs at least {unit.show(least)} to take its next step. "
+        "Add what it should use after that, even in a probe, or it stops again."
+    )
     return GrantField(name, unit, initial=quantities.text(least), help_text=help_text)

@@ -9,7 +9,7 @@ from django.http import QueryDict
 from breaker.engine.errors import Invalid
 from breaker.engine.names import FLEET, clean_subject
 from breaker.store.models import Fleet
-from dashboard.forms.decisions import LONGEST_REASON, ReasonField
+from dashboard.forms.base import LONGEST_REASON, VERBATIM
 
 KINDS = {
     "agent": "One agent",
@@ -17,7 +17,7 @@ KINDS = {
     "action": "One action, such as a tool",
     "target": "One target",
     "labels": "One label, as key:value",
-    FLEET: "Everything",
+    FLEET: "The whole fleet",
 }
 
 
@@ -26,9 +26,7 @@ class StopForm(forms.Form):
 
     fleet = forms.ChoiceField()
     kind = forms.ChoiceField(label="What", choices=KINDS, required=False)
-    name = forms.CharField(
-        required=False, widget=forms.TextInput({"autocapitalize": "none", "spellcheck": "false"})
-    )
+    name = forms.CharField(required=False, widget=forms.TextInput(VERBATIM))
     reason = forms.Field(label="Reason (optional)", required=False)
 
     def __init__(
@@ -62,7 +60,3 @@ class StopForm(forms.Form):
         if kind == "labels" and ":" not in name:
             raise Invalid("Write a label as key:value, such as customer:acme.")
         return f"{prefix}{name}"
-
-
-class ReleaseForm(forms.Form):
-    reason = ReasonField(required=True)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from django.urls import reverse
-from django.utils.http import urlencode
 
 from breaker.engine.names import FLEET, kind_of
 from breaker.store.models import TripRow
@@ -41,7 +40,7 @@ class Group:
     @property
     def url(self) -> str:
         query = {name: value for name, value in self.key._asdict().items() if value}
-        return f"{reverse('console:group')}?{urlencode(query)}"
+        return reverse("console:group", query=query)
 
     @property
     def size(self) -> int:

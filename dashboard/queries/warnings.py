@@ -9,6 +9,7 @@ from breaker.jobs import health
 from breaker.store import channels, patrol
 from breaker.store.fleets import policy_of
 from breaker.store.models import Drill, Fleet
+from dashboard.navigation import fleet_url
 
 
 class Notice(NamedTuple):
@@ -25,7 +26,7 @@ def _broken() -> Iterator[Notice]:
     if problem := patrol.state().problem:
         yield Notice(f"The audit chain is broken: {problem}.", "See the log", reverse("console:audit"))
     for drill in Drill.objects.failing():
-        url = reverse("console:readiness", query={"fleet": drill.fleet.name})
+        url = fleet_url("readiness", drill.fleet)
         yield Notice(f"The latest drill of {drill.fleet} failed.", "See what failed", url)
     if stalled := ", ".join(job.name for job in health.stalled()):
         yield Notice(
@@ -39,17 +40,15 @@ def _channels() -> Iterator[Notice]:
         if warning.code == "no_channel":
             unheard.append(warning.fleet)
         else:
-            yield Notice(
-                warning.text, "See the channel", reverse("console:channels", query={"fleet": warning.fleet})
-            )
+            yield Notice(warning.text, "See the channel", fleet_url("channels", warning.fleet))
     if unheard:
-        url = reverse("console:channels", query={"fleet": unheard[0]})
+        url = fleet_url("channels", unheard[0])
         yield Notice(f"Nobody is told when a breaker trips in {_some(unheard)}.", "Add a channel", url)
 
 
 def _observing(fleets: Sequence[Fleet]) -> Iterator[Notice]:
     if names := [fleet.name for fleet in fleets if policy_of(fleet).mode == "observe"]:
-        url = reverse("console:policy", query={"fleet": names[0]})
+        url = fleet_url("policy", names[0])
         yield Notice(f"Rules only observe in {_some(names)}: they stop nothing.", "See the policy", url)
 
 

@@ -1,16 +1,13 @@
 """Quantities, times, states and subjects, shown alike on every page."""
 
-import shlex
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from decimal import ROUND_CEILING, Decimal
 
 from django import template
-from django.conf import settings
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
-from django.utils.http import urlencode
 
 from breaker.engine import clock, quantities
 from breaker.engine.actions import Action
@@ -18,10 +15,11 @@ from breaker.engine.commands import GrantRequest
 from breaker.engine.quantities import Quantity, Unit
 from breaker.engine.trips import Trip
 from breaker.store.models import Fleet
-from dashboard import icons, wording
+from dashboard import icons, navigation, snippets, wording
 
 register = template.Library()
-register.filter("subject_kind", wording.kind)
+register.simple_tag(navigation.fleet_url)
+register.simple_tag(snippets.first_report)
 register.filter("subject_name", wording.name)
 register.filter("subject_phrase", wording.phrase)
 
@@ -113,11 +111,9 @@ def trip_badge(trip: Trip) -> str:
         return badge("Stopped, partly approved", "warn")
     if trip.state == "open" and trip.probe and trip.probe.verdict:
         return badge(f"Stopped, probe {trip.probe.verdict}", "warn")
-    return (
-        badge("Stopped, probe failed", "bad")
-        if trip.state == "open" and trip.supersedes
-        else badge(trip.state)
-    )
+    if trip.state == "open" and trip.supersedes:
+        return badge("Stopped, probe failed", "bad")
+    return badge(trip.state)
 
 
 @register.simple_tag
@@ -146,24 +142,11 @@ def grant(request: GrantRequest) -> str:
 
 
 @register.simple_tag
-def first_report(fleet: Fleet | None) -> str:
-    """Commands that make a token and send a fleet its first report."""
-    return (
-        f"export BREAKER_URL={shlex.quote(settings.BREAKER_URL)}\n"
-        f"export BREAKER_TOKEN=$(breaker token create --fleet {shlex.quote(str(fleet or 'default'))})\n"
-        'curl "$BREAKER_URL/api/v1/reports" \\\n'
-        '  -H "Authorization: Bearer $BREAKER_TOKEN" \\\n'
-        """  -d '{"agent": "hello", "action": "greet", "cost": 0.01}'"""
-    )
-
-
-@register.simple_tag
-def subject_url(fleet: object, subject: str) -> str:
+def subject_url(fleet: Fleet | str, subject: str) -> str:
     """The name goes in the query: it may hold slashes, or be "..", which no path could carry."""
     kind, _, name = subject.partition(":")
-    if kind in ("agent", "run"):
-        return f"{reverse(f'console:{kind}')}?{urlencode({'fleet': str(fleet), 'name': name})}"
-    return f"{reverse('console:subject')}?{urlencode({'fleet': str(fleet), 'name': subject})}"
+    route, name = (kind, name) if kind in ("agent", "run") else ("subject", subject)
+    return reverse(f"console:{route}", query={"fleet": str(fleet), "name": name})
 
 
 def _datetime(value: datetime | clock.Instant) -> datetime:

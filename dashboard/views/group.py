@@ -4,7 +4,7 @@ from collections import Counter
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 
 from breaker.engine.answers import Decided
 from breaker.engine.errors import BreakerError
@@ -14,6 +14,7 @@ from breaker.store import decisions
 from breaker.store.fleets import policy_of
 from breaker.store.models import Fleet, Scope
 from dashboard.forms.decisions import GroupForm
+from dashboard.frame import with_fleet
 from dashboard.paging import parameter
 from dashboard.queries import groups
 from dashboard.scopes import actor, check, requires
@@ -24,8 +25,8 @@ _DONE = {"probe": "Started a probe of", "reauthorize": "Re-authorized", "acknowl
 
 
 @requires(Scope.READ, post=Scope.STOP)
-def group(request: HttpRequest) -> HttpResponse:
-    fleet = get_object_or_404(Fleet.objects.real(), name=parameter(request, "fleet"))
+@with_fleet
+def group(request: HttpRequest, fleet: Fleet) -> HttpResponse:
     rule, target = parameter(request, "rule"), parameter(request, "target")
     key = groups.Key(fleet.name, rule, target, "acknowledged" in request.GET)
     if request.method != "POST":

@@ -8,10 +8,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from breaker.store.models import Scope
-from breaker.tuning import handoffs
-from breaker.tuning.handoffs import Edge, Survey
-from dashboard.frame import chosen_fleet
+from breaker.store.models import Fleet, Scope
+from breaker.tuning.handoffs import DAYS, Edge, Survey
+from breaker.tuning.handoffs import survey as take_survey
+from dashboard.frame import with_fleet
 from dashboard.scopes import requires
 
 MAPPED_AGENTS = 12
@@ -28,15 +28,15 @@ class Cell(NamedTuple):
 
 @requires(Scope.READ)
 @require_safe
-def page(request: HttpRequest) -> HttpResponse:
-    fleet = chosen_fleet(request)
-    survey = handoffs.survey(fleet) if fleet else Survey()
+@with_fleet
+def handoffs(request: HttpRequest, fleet: Fleet) -> HttpResponse:
+    survey = take_survey(fleet)
     agents = survey.main_agents(MAPPED_AGENTS)
     top = max(survey.edges.values(), default=1)
     context = {
         "fleet": fleet,
         "survey": survey,
-        "days": handoffs.DAYS,
+        "days": DAYS,
         "total": survey.edges.total(),
         "reentries": survey.reentries.total(),
         "agents": agents,
@@ -45,7 +45,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "depths": _histogram(survey.depths),
         "pairs": [(pair, pair.reentries.total()) for pair in survey.pairs[:LISTED_PAIRS]],
     }
-    return render(request, "tuning/handoffs.html", context)
+    return render(request, "dashboard/handoffs.html", context)
 
 
 def _cell(survey: Survey, edge: Edge, top: int) -> Cell:

@@ -9,7 +9,8 @@ from breaker.engine.names import FLEET
 from breaker.store import kills as switch
 from breaker.store.models import Fleet, Kill, Scope, SubjectRow, TripRow
 from dashboard import wording
-from dashboard.forms.stops import ReleaseForm, StopForm
+from dashboard.forms.base import ReasonForm, posted, render_form
+from dashboard.forms.stops import StopForm
 from dashboard.frame import frame_of
 from dashboard.scopes import actor, requires
 
@@ -18,23 +19,22 @@ SHOWN = 20
 
 @requires(Scope.READ, post=Scope.STOP)
 def kills(request: HttpRequest) -> HttpResponse:
-    form = StopForm(
-        request.POST if request.method == "POST" else None, frame_of(request).fleets, allow_all=True
-    )
+    form = StopForm(posted(request), frame_of(request).fleets, allow_all=True)
     if form.is_valid():
         fleet, subject, reason = (form.cleaned_data[name] for name in ("fleet", "subject", "reason"))
         switch.engage(actor(request), fleet or None, subject, reason)
         warn_if_unknown(request, fleet, subject)
         return redirect("console:kills")
     released = Kill.objects.real().filter(released_at__isnull=False).select_related("fleet")
-    context = {"form": form, "released": released.order_by("-released_at")[:SHOWN]}
-    return render(request, "dashboard/kills.html", context, status=400 if form.is_bound else 200)
+    return render_form(
+        request, "dashboard/kills.html", form, released=released.order_by("-released_at")[:SHOWN]
+    )
 
 
 @requires(Scope.RESUME)
 def release(request: HttpRequest, kill_id: str) -> HttpResponse:
     kill = get_object_or_404(Kill.objects.real().select_related("fleet"), id=kill_id)
-    form = ReleaseForm(request.POST if request.method == "POST" else None)
+    form = ReasonForm(posted(request))
     status = 400 if form.is_bound else 200
     if form.is_valid():
         try:

@@ -3,15 +3,15 @@
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import reverse
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from breaker.engine.errors import BreakerError
 from breaker.jobs import drills
 from breaker.store.models import DrillSchedule, Fleet, Scope
-from breaker.tuning import readiness
-from dashboard.frame import chosen_fleet
+from breaker.tuning.readiness import checklist
+from dashboard.frame import with_fleet
+from dashboard.navigation import fleet_url
 from dashboard.scopes import actor, requires
 
 LISTED_DRILLS = 6
@@ -30,11 +30,9 @@ class ScheduleForm(forms.Form):
 
 @requires(Scope.READ)
 @require_safe
-def page(request: HttpRequest) -> HttpResponse:
-    fleet = chosen_fleet(request)
-    if fleet is None:
-        return render(request, "tuning/readiness.html")
-    items = sorted(readiness.checklist(fleet), key=lambda item: ORDER.index(item.state))
+@with_fleet
+def readiness(request: HttpRequest, fleet: Fleet) -> HttpResponse:
+    items = sorted(checklist(fleet), key=lambda item: ORDER.index(item.state))
     schedule = DrillSchedule.objects.filter(fleet=fleet).first()
     context = {
         "fleet": fleet,
@@ -44,34 +42,30 @@ def page(request: HttpRequest) -> HttpResponse:
         "schedule": schedule,
         "form": ScheduleForm(initial={"every_hours": schedule and schedule.every_hours}),
     }
-    return render(request, "tuning/readiness.html", context)
+    return render(request, "dashboard/readiness.html", context)
 
 
 @requires(Scope.STOP)
 @require_POST
-def run_drill(request: HttpRequest, name: str) -> HttpResponse:
-    fleet = get_object_or_404(Fleet.objects.real(), name=name)
+@with_fleet
+def run_drill(request: HttpRequest, fleet: Fleet) -> HttpResponse:
     try:
         drill = drills.run(fleet, actor(request))
     except BreakerError as error:
         messages.error(request, error.detail)
     else:
         messages.add_message(request, messages.SUCCESS if drill.passed else messages.ERROR, drill.summary)
-    return _back(fleet)
+    return redirect(fleet_url("readiness", fleet))
 
 
 @requires(Scope.ADMIN)
 @require_POST
-def schedule_drills(request: HttpRequest, name: str) -> HttpResponse:
-    fleet = get_object_or_404(Fleet.objects.real(), name=name)
+@with_fleet
+def schedule_drills(request: HttpRequest, fleet: Fleet) -> HttpResponse:
     form = ScheduleForm(request.POST)
     if form.is_valid():
         drills.schedule(fleet, form.cleaned_data["every_hours"], actor(request))
         messages.success(request, "The schedule is saved.")
     else:
         messages.error(request, "Choose a schedule from the list.")
-    return _back(fleet)
-
-
-def _back(fleet: Fleet) -> HttpResponse:
-    return redirect(reverse("console:readiness", query={"fleet": fleet.name}))
+    return redirect(fleet_url("readiness", fleet))

@@ -13,7 +13,7 @@ from breaker.engine.subjects import Subject
 from breaker.store import codec
 from breaker.store.fleets import policy_of
 from breaker.store.models import ActionRow, Fleet, Scope, SubjectRow, TripRow
-from dashboard.frame import chosen_fleet, frame_of
+from dashboard.frame import frame_of, with_fleet
 from dashboard.paging import SIZE, page_of, parameter
 from dashboard.queries import activity
 from dashboard.queries.states import standings
@@ -24,14 +24,12 @@ TRIPS_SHOWN = 5
 
 @requires(Scope.READ)
 @require_safe
-def subject(request: HttpRequest, prefix: str = "") -> HttpResponse:
-    fleet = chosen_fleet(request)
+@with_fleet
+def subject(request: HttpRequest, fleet: Fleet, prefix: str = "") -> HttpResponse:
     try:
         name = clean_subject(prefix + parameter(request, "name"))
     except Invalid as error:
         raise Http404(error.detail) from None
-    if fleet is None:
-        raise Http404("There is no fleet yet.")
     row, kind = _row(fleet, name), kind_of(name)
     actions = ActionRow.objects.filter(fleet=fleet).order_by("-number")
     # Only these have an index; for the rest, a subject remembers its last few.

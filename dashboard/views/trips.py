@@ -10,12 +10,14 @@ from breaker.engine.trips import CURRENT
 from breaker.store import decisions
 from breaker.store.models import Scope, TripRow
 from dashboard import wording
+from dashboard.forms.base import posted, render_form
 from dashboard.forms.stops import StopForm
 from dashboard.frame import chosen_fleet, frame_of
 from dashboard.paging import page_of, parameter
 from dashboard.scopes import actor, requires
 from dashboard.views.kills import warn_if_unknown
 
+COLUMNS = {"fleet": "fleet__name", "subject": "subject", "rule": "rule"}
 TABS = {
     "": ("All", Q()),
     "stopped": ("Stopped", Q(state__in=CURRENT)),
@@ -30,9 +32,8 @@ def trips(request: HttpRequest) -> HttpResponse:
     tab = request.GET.get("show", "")
     tab = tab if tab in TABS else ""
     rows = TripRow.objects.real().brief().filter(TABS[tab][1]).select_related("fleet").order_by("-at")
-    for name, column in (("fleet", "fleet__name"), ("subject", "subject"), ("rule", "rule")):
-        if value := parameter(request, name):
-            rows = rows.filter(**{column: value})
+    narrowed = {name: value for name in COLUMNS if (value := parameter(request, name))}
+    rows = rows.filter(**{COLUMNS[name]: value for name, value in narrowed.items()})
     if words := parameter(request, "q"):
         rows = rows.filter(
             Q(subject__icontains=words) | Q(rule__icontains=words) | Q(target__icontains=words)
@@ -41,19 +42,17 @@ def trips(request: HttpRequest) -> HttpResponse:
         "page": page_of(request, rows),
         "tabs": [(name, label) for name, (label, _) in TABS.items()],
         "tab": tab,
-        "narrowed": {
-            name: value for name in ("fleet", "subject", "rule") if (value := parameter(request, name))
-        },
+        "narrowed": narrowed,
     }
     return render(request, "dashboard/trips.html", context)
 
 
 @requires(Scope.STOP)
 def pause(request: HttpRequest) -> HttpResponse:
-    data = request.POST if request.method == "POST" else None
-    form = StopForm(data, frame_of(request).fleets, allow_all=False, initial={"fleet": chosen_fleet(request)})
+    initial = {"fleet": chosen_fleet(request)}
+    form = StopForm(posted(request), frame_of(request).fleets, allow_all=False, initial=initial)
     if not form.is_valid():
-        return render(request, "dashboard/pause.html", {"form": form}, status=400 if form.is_bound else 200)
+        return render_form(request, "dashboard/pause.html", form)
     fleet, subject, reason = (form.cleaned_data[name] for name in ("fleet", "subject", "reason"))
     decided = decisions.pause(fleet, subject, actor(request), reason)
     what = wording.phrase(subject)

@@ -11,8 +11,8 @@ from django.utils import timezone
 from breaker.engine.commands import SYSTEM, Actor
 from breaker.store import audit, patrol
 from breaker.store.models import AuditEntry
-from dashboard.manage import audit as views
-from dashboard.manage import records
+from dashboard import exports, paging
+from dashboard.views import audit as views
 
 
 @pytest.fixture
@@ -71,13 +71,13 @@ def test_a_bad_filter_is_named_and_exports_nothing(viewer, query):
 
 
 def test_paging_keeps_the_filter_and_misses_nothing(viewer):
-    log(views.PAGE + 2)
+    log(paging.SIZE + 2)
     first = viewer.get("/audit/?kind=would_trip")
     [older] = re.findall(r'href="(\?kind=would_trip&amp;before=\d+)"', first.text)
 
     second = viewer.get(f"/audit/{older.replace('&amp;', '&')}")
 
-    assert numbers(first) + numbers(second) == list(range(views.PAGE + 2, 0, -1))
+    assert numbers(first) + numbers(second) == list(range(paging.SIZE + 2, 0, -1))
 
 
 @pytest.mark.parametrize("damage", [{"actor": "eve"}, {"text": "{"}, {"text": "[]"}, {"trip": "/"}])
@@ -150,11 +150,11 @@ def test_an_export_comes_in_batches_and_can_be_verified_with_the_key(viewer, mon
 def test_no_cell_is_a_formula_however_a_spreadsheet_splits_it(text, delimiter):
     entry = AuditEntry(text=json.dumps({"actor": text, "reason": text, "data": {"detail": text}}))
 
-    rows = csv.reader(io.StringIO(records.as_csv([entry]), newline=""), delimiter=delimiter)
+    rows = csv.reader(io.StringIO(exports.as_csv([entry]), newline=""), delimiter=delimiter)
 
     assert not [cell for row in rows for cell in row if cell.lstrip().startswith(tuple("=+-@＝"))]
 
 
 def test_ordinary_text_is_left_alone_and_a_long_cell_is_cut():
-    assert records.cell("costs -5, a=b") == "costs -5, a=b"
-    assert len(records.cell("x" * 50_000)) < 32_767
+    assert exports.cell("costs -5, a=b") == "costs -5, a=b"
+    assert len(exports.cell("x" * 50_000)) < 32_767

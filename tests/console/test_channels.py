@@ -19,7 +19,7 @@ def test_an_admin_adds_tests_and_deletes_a_channel(open_console, server, fleet, 
     console.sees("Nobody is told when a breaker trips")
 
     page.get_by_label("Address").fill("example.com/hook")
-    page.get_by_label("Name", exact=True).fill("<b>Workflow</b>")
+    page.get_by_label("Name").fill("<b>Workflow</b>")
     console.press("Events and reminders")
     page.get_by_label("tripped", exact=True).check()
     console.press("Add channel")
@@ -28,7 +28,7 @@ def test_an_admin_adds_tests_and_deletes_a_channel(open_console, server, fleet, 
 
     page.get_by_label("Address").fill(f"{inbox.url}/hunter2")
     console.press("Add channel")
-    console.sees("Copy the signing secret of <b>Workflow</b>")
+    console.sees("Copy the signing secret now")
     secret = page.locator(".snippet code").inner_text()
     console.check()
 
@@ -76,7 +76,3 @@ def test_a_link_never_acts(client_as, inbox):
 
     for verb in ("test", "delete"):
         assert client_as("admin").get(f"/settings/channels/{channel.id}/{verb}/").status_code == 405
-
-
-def test_with_no_fleet_the_page_says_what_to_do(client_as):
-    assert "Add a fleet" in client_as("admin").get("/settings/channels/").text

@@ -4,7 +4,7 @@ import pytest
 
 from breaker.engine.commands import SYSTEM, Actor
 from breaker.store import fleets, users
-from dashboard.manage import diffs
+from dashboard import diffs
 from tests.support import policy
 
 FIRST = policy("name: budget, signal: spend, limit: 5")
@@ -38,7 +38,7 @@ def test_what_a_browser_sends_is_saved_as_it_was_typed(admin):
     [
         ({"step": "review"}, 200, "Nothing is saved yet"),
         ({"reason": " "}, 400, "Give a reason"),
-        ({"reason": "x" * 2001}, 400, "up to 2,000"),
+        ({"reason": "x" * 2001}, 400, "at most 2000 characters"),
         ({"text": FIRST.replace("\n", "\r\n")}, 200, "same as version 1"),
         ({"text": FIRST.rstrip()}, 200, "same as version 1"),
         ({"text": ""}, 400, "Line 1"),

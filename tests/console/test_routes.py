@@ -34,7 +34,7 @@ LEAST = {
     ("oncall", "oncall"): "console:pause console:drill",
     ("operator", "operator"): "console:release",
     ("admin", "admin"): """
-        console:policy_edit console:policy_check console:policy_backtest console:tuning_limit
+        console:policy_edit console:policy_check console:policy_backtest console:policy_limit
         console:drill_schedule console:people console:person console:person_reset console:person_remove_totp
         console:channel_test console:channel_delete""",
 }
@@ -87,7 +87,7 @@ def test_a_role_is_refused_exactly_what_is_above_it(client_as, address, role):
     for name, least in GUARDED.items():
         for send, needed in zip((client.get, client.post), least, strict=True):
             entries = AuditEntry.objects.count()
-            response = send(address(name))
+            response = send(address(name), {"verb": "acknowledge"})
             refused = response.status_code == 403 and "This needs the role" in response.text
             assert refused == (ROLES.index(role) < ROLES.index(needed)), (name, send)
             if refused or send == client.get:

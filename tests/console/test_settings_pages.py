@@ -1,3 +1,4 @@
+import re
 from contextlib import closing, suppress
 
 import pytest
@@ -41,7 +42,9 @@ def test_bad_input_is_explained_and_changes_nothing(admin, path, form, says):
     assert AuditEntry.objects.count() == entries
 
 
-@pytest.mark.parametrize("form", [{"role": "operator", "active": "on"}, {"role": "admin"}])
+@pytest.mark.parametrize(
+    "form", [{"role": "operator", "active": "on"}, {"role": "admin", "initial-active": "True"}]
+)
 def test_the_last_administrator_stays_one(admin, form):
     path = f"/settings/people/{users.get('admin').id}/"
     users.change(users.create("gone", "admin", None, SYSTEM), SYSTEM, active=False)
@@ -61,6 +64,18 @@ def test_administrators_who_step_down_together_leave_one(transactional_db):
     concurrently(step_down, [users.create(f"admin{number}", "admin", None, SYSTEM) for number in range(6)])
 
     assert users.count_with("admin") == 1
+
+
+def test_a_page_left_open_does_not_give_back_what_was_since_taken_away(admin):
+    bo = users.create("bo", "operator", None, SYSTEM)
+    path = f"/settings/people/{bo.id}/"
+    shown = dict(re.findall(r'name="(initial-\w+)" value="(\w*)"', admin.get(path).text))
+    users.change(bo, SYSTEM, role="viewer", active=False)
+
+    admin.post(path, shown | {"role": "operator", "active": "on", "email": "bo@example.com"})
+
+    bo.refresh_from_db()
+    assert (bo.role, bo.is_active, bo.email) == ("viewer", False, "bo@example.com")
 
 
 def test_a_change_of_role_is_logged_with_who_made_it(admin):

@@ -6,7 +6,6 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from breaker.store import fleets
 from breaker.store.models import DrillSchedule
 from breaker.tuning.handoffs import survey
 from tests.support import policy
@@ -38,7 +37,7 @@ def runs(count):
     return [{"agent": f"a{n % 9}", "action": "work", "run": f"r{n}", "cost": 0.01} for n in range(count)] * 2
 
 
-@pytest.mark.parametrize("path", PAGES)
+@pytest.mark.parametrize("path", [*PAGES, "/policy/", "/settings/channels/"])
 def test_a_page_says_what_to_do_before_there_is_a_fleet(client_as, path):
     assert "breaker token create" in client_as("viewer").get(path).text
 
@@ -62,7 +61,7 @@ def test_agents_names_stay_text(client_as):
     fleet, client = StoredFleet(), client_as("admin")
     fleet.report_all(handoffs(MARKUP, *[MARKUP, "b"] * 5))
     answers = [client.get(path) for path in ("/handoffs/", "/readiness/")]
-    answers.append(client.post("/tuning/main/backtest/", {"policy": policy(STEPS.replace("500", "1"))}))
+    answers.append(client.post("/policy/backtest/", {"policy": policy(STEPS.replace("500", "1"))}))
 
     assert all("&lt;img" in answer.text and "<img src=x" not in answer.text for answer in answers)
 
@@ -81,38 +80,24 @@ def test_the_survey_counts_re_entries_as_the_signal_does(db):
 
 def test_a_draft_with_a_mistake_is_told_by_its_line(client_as):
     StoredFleet()
-    answer = client_as("admin").post("/tuning/main/backtest/", {"policy": policy("name: a, signal: spent")})
+    answer = client_as("admin").post("/policy/backtest/", {"policy": policy("name: a, signal: spent")})
     assert "policy:2:" in answer.text
 
 
-@pytest.mark.parametrize(
-    ("role", "path"),
-    [
-        ("operator", "/tuning/main/limit/"),
-        ("operator", "/tuning/main/backtest/"),
-        ("operator", "/readiness/main/schedule/"),
-        ("viewer", "/readiness/main/drill/"),
-    ],
-)
-def test_changes_need_their_role(client_as, role, path):
-    StoredFleet()
-    assert client_as(role).post(path).status_code == 403
+@pytest.mark.parametrize("wrong", [{"limit": "NaN"}, {"limit": "2.5"}, {"limit": ""}, {"rule": "gone"}])
+def test_a_suggestion_that_does_not_fit_goes_back_to_tuning_with_the_reason(client_as, wrong):
+    StoredFleet(STEPS, name="shop")
+    answer = client_as("admin").get("/policy/limit/", {"rule": "steps", "limit": "3"} | wrong, follow=True)
 
-
-@pytest.mark.parametrize("wrong", [{"version": 0}, {"limit": "NaN"}, {"limit": "2.5"}, {"rule": "gone"}])
-def test_a_stale_or_bad_suggestion_changes_nothing(client_as, wrong):
-    StoredFleet(STEPS)
-    form = {"rule": "steps", "limit": "3", "version": 1} | wrong
-
-    assert client_as("admin").post("/tuning/main/limit/", form).status_code == 302
-    assert fleets.get("main").policy_version == 1
+    assert answer.redirect_chain == [("/tuning/?fleet=shop", 302)]
+    assert [message.level_tag for message in answer.context["messages"]] == ["error"]
 
 
 def test_a_schedule_is_set_and_ended(client_as):
     StoredFleet()
     client = client_as("admin")
     for hours, stored in (("24", [24]), ("5", [24]), ("", [])):
-        client.post("/readiness/main/schedule/", {"every_hours": hours})
+        client.post("/readiness/schedule/", {"every_hours": hours})
         assert [one.every_hours for one in DrillSchedule.objects.all()] == stored
 
 
@@ -123,8 +108,11 @@ def test_an_administrator_applies_a_suggested_limit(server, open_console):
     console.sees("120 runs")
     console.check()
 
-    console.press("Set steps to 3")
+    console.press("Set steps to 3…")
+    console.sees("Nothing is saved yet")
+    console.press("Save version 2")
 
+    console.sees("Version 2 is in force")
     console.sees("Stops a run above 3 actions.")
     assert fleet.list("audit", kind="policy_changed")[0]["actor"] == server.admin.name
 

@@ -32,3 +32,7 @@ document.addEventListener("click", ({ target }) => {
 document.addEventListener("keydown", ({ key }) => key === "Escape" && closeMenus());
 document.addEventListener("htmx:afterRequest", offerCopying);
 offerCopying();
+
+// Reloading a page that shows a new secret must not make another.
+const once = document.querySelector("[data-shown-once]");
+if (once) history.replaceState(null, "", once.dataset.shownOnce || location.href);

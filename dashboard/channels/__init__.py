@@ -1,1 +1,0 @@
-"""The Channels page, under Settings."""

@@ -1,1 +1,0 @@
-"""The pages that set Breaker up and account for it: policy, audit log and settings."""

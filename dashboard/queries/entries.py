@@ -1,0 +1,87 @@
+"""An audit entry in words."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from breaker.store import audit
+from breaker.store.models import AuditEntry
+from dashboard.exports import record_of
+
+LABELS = {"reauthorized": "Re-authorized", "would_trip": "Would have tripped"}
+TONES = {
+    "tripped": "bad",
+    "killed": "killed",
+    "drill_failed": "bad",
+    "audit_broken": "bad",
+    "would_trip": "warn",
+    "approvals_raised": "warn",
+    "approval_given": "info",
+    "probe_started": "info",
+    "probe_ended": "info",
+    "reauthorized": "good",
+    "released": "good",
+    "drill_passed": "good",
+}
+# What is worth a glance, in this order. The rest is under the entry's details.
+SUMMARIZED = (
+    "user",
+    "role",
+    "version",
+    "mode",
+    "rule",
+    "verdict",
+    "name",
+    "agent",
+    "scopes",
+    "in_flight_count",
+)
+FIELD_LABELS = {"is_active": "active", "in_flight_count": "in flight", "totp": "authenticator"}
+
+
+def label_of(kind: str) -> str:
+    return LABELS.get(kind) or kind.replace("_", " ").capitalize()
+
+
+@dataclass
+class Entry:
+    row: AuditEntry
+
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        return record_of(self.row)
+
+    @property
+    def label(self) -> str:
+        return label_of(self.row.kind)
+
+    @property
+    def tone(self) -> str:
+        return TONES.get(self.row.kind, "quiet")
+
+    @cached_property
+    def problem(self) -> str:
+        return audit.problem_with(self.row)
+
+    @property
+    def summary(self) -> str:
+        data = self.record["data"]
+        if data.get("detail"):
+            return str(data["detail"])
+        facts = {key: data[key] for key in SUMMARIZED if data.get(key)}
+        if isinstance(changes := data.get("changes"), dict):
+            facts |= changes
+        return " · ".join(
+            f"{FIELD_LABELS.get(key, key).replace('_', ' ')}: {_word(facts[key])}" for key in facts
+        )
+
+    @property
+    def details(self) -> str:
+        return json.dumps(self.record, indent=2, ensure_ascii=False)
+
+
+def _word(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return ", ".join(map(str, value)) if isinstance(value, list) else str(value) or "none"

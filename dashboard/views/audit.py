@@ -1,0 +1,74 @@
+"""The audit log: filtered, checked and exported."""
+
+from collections.abc import AsyncIterator, Callable
+from typing import Any
+
+from asgiref.sync import sync_to_async
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.utils import timezone
+from django.utils.http import content_disposition_header
+
+from breaker.store import patrol
+from breaker.store.models import AuditEntry, Scope
+from dashboard import exports
+from dashboard.forms.audit import AuditForm
+from dashboard.forms.base import render_form
+from dashboard.frame import frame_of
+from dashboard.paging import SIZE
+from dashboard.queries.entries import Entry
+from dashboard.scopes import requires
+
+EXPORT_BATCH = 500
+FORMATS = {
+    "csv": ("text/csv; charset=utf-8", exports.csv_header(), exports.as_csv),
+    "jsonl": ("application/x-ndjson", "", exports.as_json_lines),
+}
+
+
+@requires(Scope.READ)
+def audit(request: HttpRequest) -> HttpResponse:
+    form = AuditForm(request.GET, frame_of(request).fleets)
+    rows = form.entries().order_by("-number")
+    if before := form.cleaned_data.get("before"):
+        rows = rows.filter(number__lt=before)
+    found = list(rows[: SIZE + 1])
+    context: dict[str, Any] = {
+        "entries": [Entry(row) for row in found[:SIZE]],
+        "older": found[SIZE - 1].number if len(found) > SIZE else None,
+        "newest": patrol.check_newest(),
+        "checked_now": patrol.NEWEST,
+        "patrol": patrol.state(),
+    }
+    return render_form(request, "dashboard/audit.html", form, **context)
+
+
+@requires(Scope.READ)
+def export(request: HttpRequest, extension: str) -> HttpResponseBase:
+    form = AuditForm(request.GET, frame_of(request).fleets)
+    if not form.is_valid():
+        return audit(request)
+    content_type, header, write = FORMATS[extension]
+    last = AuditEntry.objects.order_by("-number").values_list("number", flat=True).first() or 0
+    name = f"breaker-audit-{timezone.now():%Y%m%d-%H%M%S}.{extension}"
+    return StreamingHttpResponse(
+        _stream(form.entries().filter(number__lte=last), header, write),
+        content_type=content_type,
+        headers={"Content-Disposition": content_disposition_header(as_attachment=True, filename=name)},
+    )
+
+
+async def _stream(
+    entries: QuerySet[AuditEntry], header: str, write: Callable[[list[AuditEntry]], str]
+) -> AsyncIterator[str]:
+    """Asynchronous, or Django would gather it all in memory. No cursor stays open for a slow reader."""
+
+    def batch(after: int) -> tuple[str, int | None]:
+        rows = list(entries.filter(number__gt=after).order_by("number")[:EXPORT_BATCH])
+        return write(rows), rows[-1].number if len(rows) == EXPORT_BATCH else None
+
+    yield header
+    after: int | None = 0
+    while after is not None:
+        text, after = await sync_to_async(batch)(after)
+        yield text

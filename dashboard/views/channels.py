@@ -1,0 +1,67 @@
+"""A fleet's notification channels."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_POST
+
+from breaker.engine.errors import Conflict
+from breaker.jobs.notifications import trial
+from breaker.store import channels as store
+from breaker.store.models import Channel, Fleet, Scope
+from dashboard.forms.base import posted, refusals_shown_on, render_form
+from dashboard.forms.settings import ChannelForm
+from dashboard.frame import with_fleet
+from dashboard.navigation import fleet_url
+from dashboard.scopes import actor, requires
+
+
+@sensitive_post_parameters("url")
+@requires(Scope.READ, post=Scope.ADMIN)
+@with_fleet
+def channels(request: HttpRequest, fleet: Fleet) -> HttpResponse:
+    form, secret = ChannelForm(posted(request)), None
+    if form.is_valid():
+        with refusals_shown_on(form):
+            channel, secret = _add(request, fleet, form)
+            messages.success(request, f"Added {channel}. Send it a test.")
+            if not secret:  # which would have to wait out a redirect in a cookie or the session
+                return redirect(fleet_url("channels", fleet))
+            form = ChannelForm()
+    found = list(store.listed().filter(fleet=fleet).order_by("id"))
+    return render_form(
+        request,
+        "dashboard/channels.html",
+        form,
+        fleet=fleet,
+        secret=secret,
+        channels=[(channel, store.problem(channel)) for channel in found],
+        hears_trips=any("tripped" in channel.events for channel in found),
+    )
+
+
+@requires(Scope.ADMIN)
+@require_POST
+def send_test(request: HttpRequest, channel_id: int) -> HttpResponse:
+    channel = get_object_or_404(Channel, id=channel_id)
+    if error := trial.send_test(channel, actor(request)):
+        messages.error(request, f"The test did not reach {channel}. {error}")
+    else:
+        messages.success(request, f"The test reached {channel}.")
+    return redirect(fleet_url("channels", channel.fleet))
+
+
+@requires(Scope.ADMIN)
+@require_POST
+def delete(request: HttpRequest, channel_id: int) -> HttpResponse:
+    channel = get_object_or_404(Channel, id=channel_id)
+    store.delete(channel, actor(request))
+    messages.success(request, f"Deleted {channel}.")
+    return redirect(fleet_url("channels", channel.fleet))
+
+
+def _add(request: HttpRequest, fleet: Fleet, form: ChannelForm) -> tuple[Channel, str | None]:
+    if store.exists(fleet, form.cleaned_data["url"], form.cleaned_data["name"]):  # a reloaded page
+        raise Conflict("This channel is already there. To add it again, give it another name.", field="name")
+    return store.create(fleet, by=actor(request), **form.cleaned_data)

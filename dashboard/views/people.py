@@ -1,0 +1,83 @@
+"""Users and their roles. People choose their own passwords, through a link that works once."""
+
+from allauth.account.utils import user_pk_to_url_str
+from allauth.mfa.models import Authenticator
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth.tokens import default_token_generator
+from django.core.exceptions import PermissionDenied
+from django.db.models import Exists, OuterRef, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from breaker.store import users
+from breaker.store.models import Scope, User
+from dashboard.forms.base import posted, refusals_shown_on, render_form
+from dashboard.forms.settings import NewPersonForm, PersonForm
+from dashboard.paging import page_of
+from dashboard.scopes import actor, requires
+from dashboard.views.tokens import tokens_page
+
+
+@requires(Scope.ADMIN)
+def people(request: HttpRequest) -> HttpResponse:
+    form = NewPersonForm(posted(request))
+    if form.is_valid():
+        with refusals_shown_on(form):
+            given = form.cleaned_data
+            user = users.create(given["username"], given["role"], None, actor(request), given["email"])
+            return _show_link(request, user)
+    page = page_of(request, _everyone().order_by("-is_active", "username"))
+    return render_form(request, "dashboard/people.html", form, page=page)
+
+
+@requires(Scope.ADMIN)
+def person(request: HttpRequest, user_id: int) -> HttpResponse:
+    user = get_object_or_404(_everyone(), id=user_id)
+    form = PersonForm(posted(request), user)
+    if form.is_valid():
+        with refusals_shown_on(form):
+            users.change(user, actor(request), **form.changes)
+            messages.success(request, f"Saved {user.username}.")
+            stepped_down = user == request.user and Scope.ADMIN not in user.scopes
+            return redirect("console:settings" if stepped_down else "console:people")
+    page = tokens_page(request, user.tokens.all())
+    return render_form(request, "dashboard/person.html", form, person=user, page=page)
+
+
+@requires(Scope.ADMIN)
+@require_POST
+def reset(request: HttpRequest, user_id: int) -> HttpResponse:
+    user = _someone_else(request, user_id)
+    users.reset_sign_in(user, actor(request))
+    return _show_link(request, user)
+
+
+@requires(Scope.ADMIN)
+@require_POST
+def remove_totp(request: HttpRequest, user_id: int) -> HttpResponse:
+    user = _someone_else(request, user_id)
+    users.remove_second_factor(user, actor(request))
+    messages.success(request, f"{user.username} can now sign in without a code.")
+    return redirect("console:person", user.id)
+
+
+def _everyone() -> QuerySet[User]:
+    return User.objects.annotate(has_totp=Exists(Authenticator.objects.filter(user=OuterRef("pk"))))
+
+
+def _someone_else(request: HttpRequest, user_id: int) -> User:
+    """An administrator's own account page asks for the password first. This must not be a way around it."""
+    user = get_object_or_404(User, id=user_id)
+    if user == request.user:
+        raise PermissionDenied("Change your own password and authenticator on your account page.")
+    return user
+
+
+def _show_link(request: HttpRequest, user: User) -> HttpResponse:
+    key = default_token_generator.make_token(user)
+    path = reverse("account_reset_password_from_key", args=[user_pk_to_url_str(user), key])
+    context = {"person": user, "link": settings.BREAKER_URL + path, "provider": settings.BREAKER_OIDC_NAME}
+    return render(request, "dashboard/password_link.html", context)

@@ -1,0 +1,62 @@
+"""A fleet's rules in plain words, and how they came to be."""
+
+from typing import NamedTuple
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from breaker.engine.parsing import describe_rule
+from breaker.engine.policy import Policy
+from breaker.engine.rules import Rule
+from breaker.store import fleets, users
+from breaker.store.models import Fleet, Scope
+from dashboard import diffs
+from dashboard.frame import with_fleet
+from dashboard.paging import page_of
+from dashboard.scopes import requires
+
+VERSIONS_A_PAGE = 10
+
+
+class Worded(NamedTuple):
+    name: str
+    sentence: str
+
+
+def in_words(policy: Policy) -> list[Worded]:
+    return [Worded(rule.name, describe_rule(rule)) for rule in policy.rules]
+
+
+def short_of_approvers(policy: Policy) -> tuple[list[Rule], int]:
+    """The rules whose trips nobody could resume, and how many people may approve."""
+    people = users.count_with(Scope.RESUME)
+    return [rule for rule in policy.rules if rule.effect == "trip" and rule.approvals > people], people
+
+
+@requires(Scope.READ)
+@with_fleet
+def policy(request: HttpRequest, fleet: Fleet) -> HttpResponse:
+    current = fleets.policy_of(fleet)
+    history = fleet.policies.defer("text", "slots").order_by("-number")
+    context = {
+        "fleet": fleet,
+        "policy": current,
+        "rules": in_words(current),
+        "shortfall": short_of_approvers(current),
+        "page": page_of(request, history, VERSIONS_A_PAGE),
+    }
+    return render(request, "dashboard/policy.html", context)
+
+
+@requires(Scope.READ)
+@with_fleet
+def version(request: HttpRequest, fleet: Fleet, number: int) -> HttpResponse:
+    shown = get_object_or_404(fleet.policies, number=number)
+    previous = fleet.policies.filter(number=number - 1).first()
+    context = {
+        "fleet": fleet,
+        "version": shown,
+        "changes": diffs.between(previous.text, shown.text) if previous else None,
+        "lines": diffs.whole(shown.text),
+    }
+    return render(request, "dashboard/policy_version.html", context)
