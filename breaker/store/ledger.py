@@ -15,9 +15,9 @@ from breaker.engine import clock
 from breaker.engine.answers import Answer, Event
 from breaker.engine.commands import Command, Expire
 from breaker.engine.decide import decide
-from breaker.engine.errors import BreakerError, NotFound, Unavailable
+from breaker.engine.errors import BreakerError, NotFound, undecided
 from breaker.engine.rows import Draft, Writes
-from breaker.store import audit, codec, evidence, latches, loading, tables, tallies
+from breaker.store import audit, codec, counts, evidence, latches, loading, tables
 from breaker.store.models import ActionRow, Fleet, TripRow
 from breaker.store.models.fleets import new_stamp
 
@@ -37,7 +37,7 @@ class Head(NamedTuple):
     state_stamp: int
     policy_stamp: int
     trips_stamp: int
-    tallies: str
+    counts: str
     latches_stamp: int | None
 
 
@@ -99,7 +99,7 @@ class Ledger:
     def apply(self, commands: Sequence[Command]) -> list[Answer | BreakerError]:
         loading.prefetch(self.head.id, self.policy, self.rows, commands)
         answers = [self._apply(command) for command in commands]
-        self._counts += tallies.of(answers)
+        self._counts += counts.of(answers)
         return answers
 
     def draft(self) -> Draft:
@@ -148,13 +148,13 @@ class Ledger:
         if self._events:
             audit.append(self.head.name, self._events)
         stamp = new_stamp() if self._changed else self.head.state_stamp
-        counts = self._counts + tallies.of_events(self._events)
-        if self._changed or counts:
-            counted = tallies.added(self.head.tallies, counts)
+        added = self._counts + counts.of_events(self._events)
+        if self._changed or added:
+            counted = counts.added(self.head.counts, added)
             with connection.cursor() as cursor:
                 cursor.execute(
                     "UPDATE store_fleet SET clock = %s, next_expiry = %s, state_stamp = %s, trips_stamp = %s,"
-                    " tallies = %s WHERE id = %s",
+                    " counts = %s WHERE id = %s",
                     [self.now, self._next_expiry, stamp, self._trips_stamp, counted, self.head.id],
                 )
         # Safe before the commit: if that fails, the database never has this stamp.
@@ -169,7 +169,7 @@ class Ledger:
             raise
         except Exception:
             logger.exception("A command could not be decided", extra={"fleet": self.head.name})
-            return Unavailable("The server could not decide, so the answer is no.")
+            return undecided()
         self.now = result.now
         self.absorb(result.writes)
         return result.answer

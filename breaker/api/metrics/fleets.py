@@ -18,7 +18,7 @@ from breaker.engine.names import FLEET
 from breaker.engine.readings import readings
 from breaker.engine.subjects import NOTHING
 from breaker.engine.trips import CURRENT
-from breaker.store import tallies
+from breaker.store.counts import load as load_counts
 from breaker.store.fleets import policy_of
 from breaker.store.models import ActionRow, Fleet, Kill, SubjectRow, TripRow
 
@@ -28,7 +28,7 @@ EVENTS = ("tripped", "would_trip", "probe_started", "probe_ended", "reauthorized
 
 
 def traffic(fleets: list[Fleet]) -> Iterator[Metric]:
-    counts = {fleet.name: tallies.load(fleet.tallies) for fleet in fleets}
+    counts = {fleet.name: load_counts(fleet.counts) for fleet in fleets}
 
     def rows(group: str, names: tuple[str, ...]) -> list[tuple[str, str, int]]:
         return [(fleet, name, counts[fleet][f"{group}.{name}"]) for fleet in counts for name in names]

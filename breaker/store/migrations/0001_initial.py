@@ -62,7 +62,7 @@ class Migration(migrations.Migration):
                 ("policy_stamp", models.BigIntegerField(default=breaker.store.models.fleets.new_stamp)),
                 ("trips_stamp", models.BigIntegerField(default=breaker.store.models.fleets.new_stamp)),
                 (
-                    "tallies",
+                    "counts",
                     models.TextField(default="{}", help_text="How often it gave each answer, in JSON."),
                 ),
             ],

@@ -30,7 +30,7 @@ class Fleet(models.Model):
     state_stamp = models.BigIntegerField(default=new_stamp)
     policy_stamp = models.BigIntegerField(default=new_stamp)
     trips_stamp = models.BigIntegerField(default=new_stamp)
-    tallies = models.TextField(default="{}", help_text="How often it gave each answer, in JSON.")
+    counts = models.TextField(default="{}", help_text="How often it gave each answer, in JSON.")
 
     objects = FleetQuerySet.as_manager()
 
