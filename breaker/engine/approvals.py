@@ -1,7 +1,7 @@
 """Gathering the people that a probe or a re-authorization needs."""
 
 from breaker.engine.commands import Decision, Reauthorize, StartProbe
-from breaker.engine.errors import Invalid
+from breaker.engine.errors import no_reason
 from breaker.engine.events import log, terms
 from breaker.engine.rows import Draft
 from breaker.engine.trips import Approval, Signature, Trip
@@ -15,7 +15,7 @@ def collect(draft: Draft, trip: Trip, command: StartProbe | Reauthorize) -> list
     """Add a request to a trip that is being edited. Return those who agree, once they are enough."""
     signature = sign(draft, command)
     if not signature.reason:
-        raise Invalid("Give a reason: it goes on the record.", field="reason")
+        raise no_reason()
     if isinstance(command, StartProbe):
         mine = Approval(
             verb="probe",

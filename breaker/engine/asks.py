@@ -6,7 +6,7 @@ from breaker.engine import booking, breakers
 from breaker.engine.actions import Action, Call
 from breaker.engine.answers import Permit, Refusal
 from breaker.engine.clock import NEVER, SECOND
-from breaker.engine.commands import Ask, Figures
+from breaker.engine.commands import Ask
 from breaker.engine.errors import Conflict
 from breaker.engine.judging import Finding, Judge
 from breaker.engine.meters import Meter
@@ -33,7 +33,7 @@ def ask(draft: Draft, command: Ask) -> Permit | Refusal:
     booking.reserve(judge)
     judge.count("on_ask")
     judge.look()
-    missing = _missing_quantity(step, command.figures)
+    missing = judge.require(command.figures)
     if judge.fired or judge.capped or judge.reserved or missing:
         draft.discard()  # a refused ask counts on no meter
         return _refuse(judge, missing)
@@ -59,15 +59,6 @@ def _ask_again(draft: Draft, earlier: Action, action: Action) -> Permit | Refusa
     return Permit(earlier.id, earlier.expires_at, bool(earlier.probes), [])
 
 
-def _missing_quantity(step: Step, figures: Figures) -> Refusal | None:
-    for budget, rule in step.draft.policy.requirements:
-        name = step.subjects.get(budget.per)
-        if name and not budget.is_given(figures) and budget.covers(step.action):
-            detail = f'Rule "{rule.name}" requires {budget.field} in this ask; add it and ask again.'
-            return Refusal(reason="capped", subject=name, rule=rule.name, detail=detail)
-    return None
-
-
 def _refuse(judge: Judge, missing: Refusal | None) -> Refusal:
     draft = judge.step.draft
     if judge.fired:
@@ -83,6 +74,7 @@ def _capped(draft: Draft, finding: Finding) -> Refusal:
     subject = draft.subject(finding.subject)
     meter = (subject and subject.meters.get(finding.signal.slot)) or Meter()
     clears_at = finding.signal.clears_at(meter, finding.observed, finding.limit, draft.now)
+    clears_at = min(clears_at, finding.signal.covers_until(finding.action))
     wait = None if clears_at == NEVER else max(math.ceil((clears_at - draft.now) / SECOND), 1)
     advice = "try something smaller, or something else" if wait is None else f"ask again in {wait} s"
     return Refusal(

@@ -123,9 +123,8 @@ def _as_json(value: object) -> str:
 
 
 def _digest(text: str, kind: bytes) -> str:
-    return (
-        f"{FORMAT}:{blake2b(text.encode('utf-8', 'surrogatepass'), digest_size=12, person=kind).hexdigest()}"
-    )
+    data = text.encode("utf-8", "surrogatepass")
+    return f"{FORMAT}:{blake2b(data, digest_size=12, person=kind).hexdigest()}"
 
 
 def _sketch(text: str) -> str:

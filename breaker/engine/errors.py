@@ -53,3 +53,11 @@ class TooLarge(BreakerError):
 class Unavailable(BreakerError):
     status = 503
     code = "unavailable"
+
+
+def undecided() -> Unavailable:
+    return Unavailable("The server could not decide, so the answer is no.")
+
+
+def no_reason() -> Invalid:
+    return Invalid("Give a reason: it goes on the record.", field="reason")

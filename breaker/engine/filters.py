@@ -3,7 +3,8 @@
 import fnmatch
 import re
 from collections.abc import Callable, Iterable
-from datetime import tzinfo
+from datetime import datetime, time, timedelta, tzinfo
+from itertools import chain
 from operator import attrgetter
 from typing import TypeAlias
 
@@ -42,6 +43,15 @@ class Filter(Struct, frozen=True, kw_only=True):
         if len(tests) == 1:
             return tests[0]
         return lambda action: all(test(action) for test in tests)
+
+    def turns(self, after: clock.Instant, zone: tzinfo) -> list[clock.Instant]:
+        """The moments of the coming week at which its hours or days may begin or end."""
+        if not (self.hours or self.days):
+            return []
+        midnight = datetime.combine(clock.to_datetime(after).astimezone(zone), time(), zone)
+        minutes = {0, *chain.from_iterable(self.hours)}
+        moments = (midnight + timedelta(days=day, minutes=minute) for day in range(8) for minute in minutes)
+        return [at for at in map(clock.from_datetime, moments) if at > after]
 
     def _holds_at(self, at: clock.Instant, zone: tzinfo) -> bool:
         local = clock.to_datetime(at).astimezone(zone)

@@ -4,8 +4,9 @@ from msgspec import Struct
 
 from breaker.engine import quantities
 from breaker.engine.actions import Action
-from breaker.engine.answers import Event, NearLimit
-from breaker.engine.clock import MINUTE
+from breaker.engine.answers import Event, NearLimit, Refusal
+from breaker.engine.clock import HOUR, MINUTE, Instant
+from breaker.engine.commands import Figures
 from breaker.engine.meters import Meter
 from breaker.engine.quantities import Quantity
 from breaker.engine.rows import edit_meter
@@ -14,6 +15,9 @@ from breaker.engine.signals import Budget, Signal
 from breaker.engine.signals.base import NEAR, Hook
 from breaker.engine.steps import Step
 from breaker.engine.subjects import Subject
+from breaker.engine.windows import Sliding, Window
+
+OMISSIONS = Sliding(HOUR)  # an episode of asks that leave a required quantity out
 
 
 class Finding(Struct, frozen=True):
@@ -81,6 +85,22 @@ class Judge:
                 elif observed >= rule.limit * NEAR:
                     self.warnings.append(NearLimit(rule.name, name, observed, rule.limit))
 
+    def require(self, figures: Figures) -> Refusal | None:
+        """The refusal of an ask that leaves out a quantity which a rule requires."""
+        step = self.step
+        for budget, rule in step.draft.policy.requirements:
+            name = step.subjects.get(budget.per)
+            if name is None or budget.is_given(figures) or not budget.covers(step.action):
+                continue
+            wants = f'Rule "{rule.name}" requires {budget.field} in'
+            if rule.effect != "warn":
+                detail = f"{wants} this ask; add it and ask again."
+                return Refusal(reason="capped", subject=name, rule=rule.name, detail=detail)
+            if _begins_episode(step.rows[budget.per], f"{rule.name}\nrequired", OMISSIONS, step.now):
+                detail = f"{wants} every ask, and {step.action.action} left it out."
+                self._would_trip(rule, name, detail, observed=None, limit=None)
+        return None
+
     def weigh(
         self, signal: Signal, subject: Subject, meter: Meter, observed: Quantity, held: Quantity = 0
     ) -> None:
@@ -111,21 +131,21 @@ class Judge:
             self.fired.append(finding)
         elif rule.effect == "cap":
             self.capped.append(finding)
-        else:
-            # An episode ends at a reading within the limit, or once a whole window has been quiet.
-            last = subject.warned.get(rule.name)
-            if last is None or rule.window.forgets(last) <= step.now:
-                step.draft.writes.events.append(_would_trip(finding, step))
-            subject.warned = {**subject.warned, rule.name: step.now}
+        elif _begins_episode(subject, rule.name, rule.window, step.now):
+            figures = {"observed": quantities.text(finding.observed), "limit": quantities.text(finding.limit)}
+            self._would_trip(rule, finding.subject, finding.sentence(), **figures)
+            if rule.per == "run" and rule.name in step.draft.policy.rehearsed:
+                self.count("on_run_tripped")
+
+    def _would_trip(self, rule: Rule, subject: str, detail: str, **figures: str | None) -> None:
+        step = self.step
+        about = {"detail": detail, "action": step.action.id, "policy_version": step.draft.policy.version}
+        data = {"rule": rule.name, **figures, **about}
+        step.draft.writes.events.append(Event(kind="would_trip", at=step.now, subject=subject, data=data))
 
 
-def _would_trip(finding: Finding, step: Step) -> Event:
-    data = {
-        "rule": finding.rule.name,
-        "observed": quantities.text(finding.observed),
-        "limit": quantities.text(finding.limit),
-        "detail": finding.sentence(),
-        "action": finding.action.id,
-        "policy_version": step.draft.policy.version,
-    }
-    return Event(kind="would_trip", at=step.now, subject=finding.subject, data=data)
+def _begins_episode(subject: Subject, key: str, window: Window, now: Instant) -> bool:
+    """Note a warning. An episode ends at a reading within the limit, or after a whole quiet window."""
+    last = subject.warned.get(key)
+    subject.warned = {**subject.warned, key: now}
+    return last is None or window.forgets(last) <= now

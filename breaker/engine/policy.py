@@ -51,9 +51,15 @@ class Policy:
 
     @cached_property
     def requirements(self) -> tuple[tuple[Budget, Rule], ...]:
-        """The rules that refuse an ask which leaves their quantity out."""
+        """The rules that want every ask to state their quantity."""
         pairs = ((budget, rule) for budget in self.budgets for rule in budget.rules)
-        return tuple((budget, rule) for budget, rule in pairs if rule.required and rule.effect != "warn")
+        return tuple((budget, rule) for budget, rule in pairs if rule.required)
+
+    @cached_property
+    def rehearsed(self) -> frozenset[str]:
+        """The names of the rules that would trip, but for `mode: observe`."""
+        tripping = (rule.name for rule in self.rules if rule.effect == "trip")
+        return frozenset(tripping if self.mode == "observe" else ())
 
     @cached_property
     def counters(self) -> tuple[Signal, ...]:

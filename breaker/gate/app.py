@@ -7,7 +7,7 @@ import threading
 from collections.abc import Awaitable, Callable
 from types import FrameType
 
-from breaker.engine.errors import BreakerError, Unavailable
+from breaker.engine.errors import BreakerError, undecided
 from breaker.gate import views
 from breaker.gate.http import JSON, Application, Message, Receive, Request, Response, Scope, Send, encode
 from breaker.gate.otlp.views import traces
@@ -51,7 +51,7 @@ class Gate:
             response = Response.of_error(error)
         except Exception:
             logger.exception("A request to %s failed", scope["path"])
-            response = Response.of_error(Unavailable("The server could not decide, so the answer is no."))
+            response = Response.of_error(undecided())
         return await response.send(send)
 
     async def _hand_over(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -52,9 +52,8 @@ def status(stops: list[Refusal], kills: dict[str, clock.Instant], strict: bool) 
     body = {"allowed": not stops, "stops": [_refusal(stop) for stop in stops], "kills": list(kills)}
     version = blake2b(encode((stops, kills)), digest_size=8).hexdigest()
     headers = (*JSON, (b"cache-control", b"no-store"))
-    return Response(
-        LOCKED if strict and stops else 200, encode({**body, "version": version}), headers
-    ), version
+    code = LOCKED if strict and stops else 200
+    return Response(code, encode({**body, "version": version}), headers), version
 
 
 def _refusal(answer: Refusal) -> dict[str, Any]:

@@ -39,6 +39,11 @@ class Services:
         """A large body is parsed on a thread, so that it holds up nobody else."""
         if len(body) <= LARGE_BODY_BYTES:
             return parse(body, caller.pinned_agent)
+        return await self.parse_aside(parse, body, caller)
+
+    async def parse_aside(
+        self, parse: Callable[[bytes, str | None], Parsed], body: bytes, caller: Caller
+    ) -> Parsed:
         if self._unparsed_bytes > MOST_UNPARSED_BYTES:
             raise overloaded()
         self._unparsed_bytes += len(body)

@@ -21,9 +21,8 @@ DECISIONS_PER_COMMIT = 50  # a large bulk decision must not keep agents, or a ki
 
 
 def pause(fleet: str, subject: str, by: Actor, reason: str = "") -> Decided:
-    return _or_raise(
-        _apply(fleets.get(fleet).name, [Pause(subject=clean_subject(subject), by=by, reason=reason)])[0]
-    )
+    name = fleets.get(fleet).name
+    return _or_raise(_apply(name, [Pause(subject=clean_subject(subject), by=by, reason=reason)])[0])
 
 
 def decide(command: TripDecision) -> Decided:

@@ -4,7 +4,7 @@ from django.db import transaction
 
 from breaker.engine import clock
 from breaker.engine.commands import Actor
-from breaker.engine.errors import Conflict, Invalid, NotFound
+from breaker.engine.errors import Conflict, NotFound, no_reason
 from breaker.engine.names import FLEET, clean_subject, new_id
 from breaker.store import audit, evidence, fleets, latches
 from breaker.store.models import Installation, Kill
@@ -36,7 +36,7 @@ def engage(by: Actor, fleet: str | None = None, subject: str = FLEET, reason: st
 def release(kill_id: str, by: Actor, reason: str) -> Kill:
     reason = audit.storable(reason)
     if not reason:
-        raise Invalid("Give a reason: it goes on the record.", field="reason")
+        raise no_reason()
     with transaction.atomic():
         installation = Installation.lock()
         kill = Kill.objects.filter(id=audit.storable(kill_id)).select_related("fleet").first()
@@ -44,11 +44,8 @@ def release(kill_id: str, by: Actor, reason: str) -> Kill:
             raise NotFound("There is no such kill.")
         if kill.released_at:
             raise Conflict(f"{kill.released_by} has already released this kill.", code="stale")
-        kill.released_at, kill.released_by, kill.release_reason = (
-            clock.to_datetime(clock.now()),
-            by.name,
-            reason,
-        )
+        kill.released_at = clock.to_datetime(clock.now())
+        kill.released_by, kill.release_reason = by.name, reason
         kill.save()
         latches.changed(installation)
         _log("released", kill, by, reason)

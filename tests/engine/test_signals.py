@@ -241,3 +241,70 @@ def test_a_first_attempt_without_args_ends_the_streak_by_succeeding(fleet_with):
     fleet.act(action="other")
     fleet.act(error="busy")
     assert fleet.verdict(attempt=2) == "open"
+
+
+def test_cancelled_actions_do_not_dilute_a_rate(fleet_with):
+    fleet = fleet_with("name: r, signal: error_rate, limit: 50%, window: 5m, min_actions: 2")
+    for outcome in ["cancelled"] * 5 + ["error", "error"]:
+        fleet.act(outcome=outcome)
+
+    assert fleet.trip().observed == 1
+
+
+def test_a_rate_may_count_cancelled_actions_as_failed(fleet_with):
+    fleet = fleet_with("name: r, signal: error_rate, limit: 60%, outcomes: cancelled")
+    for outcome in ("cancelled", "ok"):
+        fleet.act(outcome=outcome)
+
+    assert fleet.used("r") == 0.5
+
+
+@pytest.mark.parametrize(
+    ("conditions", "hours"),
+    [
+        ("match: {hours: '09:00-17:30'}", 4.5),  # from 13:00 on a Tuesday
+        ("match: {hours: ['12:00-24:00', '00:00-02:00']}", 13),
+        ("match: {days: mon-thu}", 59),
+        ("unless: {hours: '09:00-12:00', days: mon}", 5 * 24 + 20),
+        ("match: {days: tue}, unless: {hours: '15:00-16:00'}", 2),
+        ("match: {days: mon-sun}", None),
+        ("unless: {hours: '15:00-16:00', action: other}", None),
+    ],
+)
+def test_a_cap_on_hours_says_when_they_end(fleet_with, conditions, hours):
+    rule = f"name: r, signal: actions, limit: 0, effect: cap, {conditions}"
+    fleet = fleet_with(rule, timezone="Europe/Berlin")
+
+    assert fleet.ask().retry_after_seconds == (hours and hours * 3600)
+    fleet.wait(hours=hours or 24)
+    assert fleet.verdict() == ("allowed" if hours else "capped")
+
+
+def test_a_cap_on_hours_ends_by_the_wall_clock_when_the_clocks_change(fleet_with):
+    rule = "name: r, signal: actions, limit: 0, effect: cap, match: {hours: '22:00-06:00'}"
+    fleet = fleet_with(rule, timezone="Europe/Berlin")
+    fleet.wait(days=25, hours=10)  # 23:00 before the short night
+
+    assert fleet.ask().retry_after_seconds == 6 * 3600
+
+
+def test_observing_shows_the_asks_that_leave_a_required_quantity_out(fleet_with):
+    fleet = fleet_with("name: r, signal: spend, limit: 5, required: true", mode="observe")
+    for _ in range(2):
+        assert {fleet.verdict(**figures) for figures in ({}, {"cost": 1}, {})} == {"allowed"}
+        fleet.wait(hours=2)
+
+    details = [event.data["detail"] for event in fleet.logged("would_trip")]
+    assert details == ['Rule "r" requires cost in every ask, and work left it out.'] * 2
+
+
+@pytest.mark.parametrize(
+    ("effect", "logged"), [("trip", ["steps", "steps", "runs"]), ("warn", ["steps"] * 2)]
+)
+def test_observing_counts_the_runs_that_would_have_tripped(fleet_with, effect, more):
+    steps = f"name: steps, signal: actions, per: run, limit: 1, effect: {effect}"
+    fleet = fleet_with(steps, "name: runs, signal: tripped_runs, limit: 1", mode="observe")
+    for run in "aaabbb":
+        fleet.act(run=run)
+
+    assert [event.data["rule"] for event in fleet.logged("would_trip")] == ["steps", "steps", *more]

@@ -85,8 +85,7 @@ def _check_window(signal: type[Signal], values: dict[str, Any], lines: dict[str,
 
 
 def _check_anomaly(signal: type[Signal], values: dict[str, Any], lines: dict[str, int]) -> None:
-    hooks = ("on_anomaly", "on_run_tripped")
-    deaf = all(getattr(signal, hook) is getattr(Signal, hook) for hook in hooks)
+    deaf = not (signal.hears("on_anomaly") or signal.hears("on_run_tripped"))
     if deaf and "match" in values and "anomaly" in values["match"].patterns:
         name = quoted(values["signal"])
         raise Mistake(lines["match"], f'the signal {name} counts no anomalies, so "anomaly" can never match.')

@@ -8,6 +8,7 @@ from hashlib import blake2b
 from typing import ClassVar, Literal, Self, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from breaker.engine.actions import Action, Call
 from breaker.engine.clock import NEVER, Instant
@@ -42,6 +43,7 @@ class Signal:
         self.name = rule.signal
         self.per = self.marks_per = rule.per
         self.window = rule.window
+        self.zone = zone
         self.key = _key(rule, zone)
         self.slot = ""
         self.rules: list[Rule] = []
@@ -54,13 +56,20 @@ class Signal:
         self.rules.append(rule)
         self.calm_below = min(self.calm_below, rule.limit * NEAR)
 
-    def hears(self, hook: str) -> bool:
-        return getattr(type(self), hook) is not getattr(Signal, hook)
+    @classmethod
+    def hears(cls, hook: str) -> bool:
+        return getattr(cls, hook) is not getattr(Signal, hook)
 
     def covers(self, action: Action) -> bool:
         if self._match is not None and not self._match(action):
             return False
         return self._unless is None or not self._unless(action)
+
+    def covers_until(self, action: Action) -> Instant:
+        """When its hours and days next leave out an action like this one."""
+        filters = filter(None, (self.rule.match, self.rule.unless))
+        turns = sorted(at for one in filters for at in one.turns(action.at, self.zone))
+        return next((at for at in turns if not self.covers(replace(action, at=at))), NEVER)
 
     def on_ask(self, meter: Meter, step: Step) -> Quantity | None:
         """An action is about to be let through, or was reported without asking."""

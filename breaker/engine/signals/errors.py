@@ -23,17 +23,19 @@ class Errors(Signal):
 
 
 class ErrorRate(Signal):
-    """The share of reported actions that failed."""
+    """The share of reported actions that failed. One that was cancelled says nothing either way."""
 
     family = "errors"
     nouns = ("of actions failing", "of actions failing")
     unit = Unit.SHARE
     options = frozenset({"outcomes", "min_actions"})
 
-    def on_report(self, meter: Meter, step: Step) -> Quantity:
-        meter.base = meter.base.plus(1, self.window, step.at, step.now)
+    def on_report(self, meter: Meter, step: Step) -> Quantity | None:
         if step.action.outcome in self.rule.outcomes:
             self.add(meter, step)
+        elif step.action.outcome == "cancelled":
+            return None
+        meter.base = meter.base.plus(1, self.window, step.at, step.now)
         failed = meter.tally.total(self.window, step.now)
         return Decimal(failed) / meter.base.sum if failed else 0
 

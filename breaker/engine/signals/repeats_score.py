@@ -63,9 +63,8 @@ WEIGHTS: dict[int, float] = {
     Finding.POLL: 0.625,
     Finding.REPEAT: 1.25,
 }
-HABIT_WEIGHT = (
-    2.75  # a repeat that is not the first: a retry can cure a failure, but adds nothing to a success
-)
+# Of a repeat that is not the first: a retry can cure a failure, but adds nothing to a success.
+HABIT_WEIGHT = 2.75
 _TIMED = (Finding.POLL, Finding.REPEAT)
 _FAILURES = (Finding.NEW_FAILURE, Finding.ALIKE_ERROR, Finding.SAME_ERROR, Finding.SAME_FAILURE)
 _PHRASES = {

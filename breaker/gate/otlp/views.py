@@ -1,6 +1,6 @@
 """POST /v1/traces."""
 
-import asyncio
+from functools import partial
 
 from breaker.engine.commands import Report, Reports
 from breaker.engine.errors import BreakerError, Invalid
@@ -24,8 +24,8 @@ async def traces(services: Services, request: Request) -> Response:
         if content_type != answer_type:
             raise UnsupportedType(f"Content-Type must be {wire.PROTOBUF} or {wire.JSON}.")
         body, encoding = await request.body(), _header(request, b"content-encoding")
-        # Off the loop: a large export must not hold up asks, or a kill on its way to a long poll.
-        reports, problems = await asyncio.to_thread(_read, body, encoding, content_type, caller.pinned_agent)
+        # Whatever its size, since a small body may unpack to a large one.
+        reports, problems = await services.parse_aside(partial(_read, encoding, content_type), body, caller)
         # At least once, even with nothing to record: that is where a revoked token is noticed.
         for start in range(0, max(len(reports), 1), BATCH_SIZE):
             await services.committer.submit(
@@ -43,6 +43,6 @@ def _header(request: Request, name: bytes) -> str:
 
 
 def _read(
-    body: bytes, encoding: str, content_type: str, pinned_agent: str | None
+    encoding: str, content_type: str, body: bytes, pinned_agent: str | None
 ) -> tuple[list[Report], list[str]]:
     return reports_from(wire.read_spans(wire.inflate(body, encoding), content_type), pinned_agent)
