@@ -65,17 +65,20 @@ def key(name: str, path: Path) -> str:
     return value
 
 
-def public_url() -> str:
-    """BREAKER_URL as a browser would send it in `Origin`, or "" if it is unset."""
-    if not (value := text("BREAKER_URL")):
-        return ""
+def address(name: str) -> str:
+    """A server's address, or "" if the variable is unset."""
+    return parse_address(value, name) if (value := text(name)) else ""
+
+
+def parse_address(value: str, name: str) -> str:
+    """The address as a browser would send it in `Origin`."""
     with contextlib.suppress(ValueError):
-        url = urlsplit(value)
+        url = urlsplit(value.strip())
         is_origin = not (url.path.strip("/") or url.query or url.fragment or "@" in url.netloc)
-        if url.scheme in ("http", "https") and url.hostname and is_origin:
+        if url.scheme in ("http", "https") and url.hostname and url.port != 0 and is_origin:
             port = None if url.port == {"http": 80, "https": 443}[url.scheme] else url.port
             return origin(url.scheme, url.hostname, port)
-    raise ImproperlyConfigured("BREAKER_URL must look like https://breaker.example.com, with no path.")
+    raise ImproperlyConfigured(f"{name} must look like https://breaker.example.com, with no path.")
 
 
 def origin(scheme: str, host: str, port: int | None) -> str:
@@ -83,10 +86,20 @@ def origin(scheme: str, host: str, port: int | None) -> str:
 
 
 def redis_url() -> str:
-    value = text("BREAKER_REDIS_URL")
-    if value and not value.startswith(("redis://", "rediss://", "redis+socket://")):
-        raise ImproperlyConfigured("BREAKER_REDIS_URL must look like redis://HOST:6379/0.")
-    return value
+    if not (value := text("BREAKER_REDIS_URL")) or value.startswith("redis+socket://"):
+        return value
+    with contextlib.suppress(ValueError):
+        url = urlsplit(value)
+        has_database_number = (url.path.strip("/") or "0").isdecimal()
+        if url.scheme in ("redis", "rediss") and url.hostname and url.port != 0 and has_database_number:
+            if url.scheme == "rediss" and "ssl_cert_reqs=" not in url.query:
+                # Left to itself, Celery would accept any certificate.
+                return f"{value}{'&' if url.query else '?'}ssl_cert_reqs=required"
+            return value
+    raise ImproperlyConfigured(
+        "BREAKER_REDIS_URL must look like redis://:PASSWORD@HOST:6379/0, with special characters "
+        "percent-encoded."
+    )
 
 
 def database(folder: Path) -> dict[str, Any]:

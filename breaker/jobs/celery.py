@@ -3,6 +3,8 @@
 A message says only "look at this job now". The work itself is in SQL, so Redis can lose anything.
 """
 
+from datetime import UTC, datetime
+
 from celery import Celery
 from django.conf import settings
 
@@ -17,8 +19,13 @@ _runners = {job.name: Runner(job) for job in JOBS}
 app = Celery("breaker", broker=settings.BREAKER_REDIS_URL)
 app.conf.update(
     beat_schedule={
-        # Messages expire, so that a worker which returns after an outage has no backlog to get through.
-        job.name: {"task": TASK, "args": [job.name], "schedule": job.tick_seconds, "options": {"expires": 60}}
+        job.name: {
+            "task": TASK,
+            "args": [job.name],
+            "schedule": job.tick_seconds,
+            "last_run_at": datetime.fromtimestamp(0, UTC),  # so the first tick comes at once
+            "options": {"expires": 60},  # a worker that returns after an outage has no backlog
+        }
         for job in JOBS
     },
     beat_scheduler="celery.beat:Scheduler",  # in memory: what is due is kept in the database

@@ -4,7 +4,9 @@ from breaker.settings.access import *
 from breaker.settings.api import *
 from breaker.settings.base import *
 from breaker.settings.console import *
+from breaker.settings.jobs import *
 from breaker.settings.logs import *
+from breaker.settings.store import *
 
 INSTALLED_APPS = [
     "breaker.store",

@@ -1,26 +1,18 @@
-"""Where the data lives, how the server is reached, and what follows from those."""
+"""How the server is reached, and what follows from that."""
 
 from urllib.parse import urlsplit
 
 from breaker import environment
+from breaker.settings.store import BREAKER_HOME
 
-BREAKER_HOME = environment.home()
 SECRET_KEY = environment.key("BREAKER_SECRET_KEY", BREAKER_HOME / "secret.key")
-BREAKER_AUDIT_KEY = environment.key("BREAKER_AUDIT_KEY", BREAKER_HOME / "audit.key")
-BREAKER_REDIS_URL = environment.redis_url()
-# A new monthly budget starts from 31 days of history. Ids are promised for 7 days after a day-long permit.
-BREAKER_RETENTION_DAYS = environment.number("BREAKER_RETENTION_DAYS", 35, minimum=8, maximum=36_500)
-
-DATABASES = {"default": environment.database(BREAKER_HOME)}
-DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-AUTH_USER_MODEL = "store.User"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
 
 # `breaker serve` tells its workers where it listens, for when no public address is set.
-_public = environment.public_url()
+_public = environment.address("BREAKER_URL")
 _served = urlsplit(environment.text("_BREAKER_SERVED_URL", "http://127.0.0.1:8000"))
 _on_every_interface = _served.hostname in ("0.0.0.0", "::")  # noqa: S104
 BREAKER_URL = _public or (f"http://localhost:{_served.port}" if _on_every_interface else _served.geturl())
@@ -43,8 +35,6 @@ CSRF_COOKIE_NAME = "breaker_csrf"
 DEBUG = False
 ROOT_URLCONF = "breaker.urls"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 4 * 1024 * 1024
-TIME_ZONE = "UTC"
-USE_TZ = True
 
 # Static files are served from the installed packages, so there is no `collectstatic` step.
 STATIC_URL = "/static/"

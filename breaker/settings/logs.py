@@ -1,7 +1,8 @@
 """Everything is logged to stderr, through one formatter that masks secrets."""
 
 from breaker import environment
-from breaker.settings.base import BREAKER_AUDIT_KEY, SECRET_KEY
+from breaker.settings.base import SECRET_KEY
+from breaker.settings.store import BREAKER_AUDIT_KEY
 
 _level = environment.choice("BREAKER_LOG_LEVEL", "info", "debug", "warning", "error").upper()
 

@@ -1,8 +1,10 @@
 import json
+import ssl
 import stat
 import subprocess
 import sys
 
+import kombu
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
@@ -61,7 +63,7 @@ def test_an_empty_file_does_not_fall_back_to_another_database(tmp_path, monkeypa
 def test_the_public_address_is_read_as_people_type_it(monkeypatch, typed, meant):
     monkeypatch.setenv("BREAKER_URL", typed)
 
-    assert environment.public_url() == meant
+    assert environment.address("BREAKER_URL") == meant
 
 
 def test_hosts_and_cookies_follow_from_the_public_address(tmp_path):
@@ -82,6 +84,27 @@ def test_a_database_url_may_set_options_and_escape_its_password(tmp_path, monkey
 
 
 @pytest.mark.parametrize(
+    ("query", "checking"),
+    [
+        ("", ssl.CERT_REQUIRED),
+        ("?ssl_ca_certs=ca.pem", ssl.CERT_REQUIRED),
+        ("?ssl_cert_reqs=none", ssl.CERT_NONE),
+    ],
+)
+def test_the_certificate_of_redis_is_checked_unless_its_url_says_otherwise(monkeypatch, query, checking):
+    monkeypatch.setenv("BREAKER_REDIS_URL", f"rediss://127.0.0.1/0{query}")
+
+    assert kombu.Connection(environment.redis_url()).ssl["ssl_cert_reqs"] == checking
+
+
+def test_a_kill_needs_no_setting_but_those_of_the_data(installation):
+    names = ("URL", "REDIS_URL", "SECRET_KEY", "RETENTION_DAYS", "LOG_FORMAT", "SESSION_DAYS")
+    installation.env |= {f"BREAKER_{name}": "wrong" for name in names}
+
+    assert "Killed every agent" in installation.cli("kill").stderr
+
+
+@pytest.mark.parametrize(
     ("name", "value"),
     [
         ("BREAKER_URL", "breaker.example.com"),
@@ -90,6 +113,8 @@ def test_a_database_url_may_set_options_and_escape_its_password(tmp_path, monkey
         ("BREAKER_DATABASE_URL", "mysql://root:hunter2@127.0.0.1/breaker"),
         ("BREAKER_DATABASE_URL", "postgresql://root:hunter2@127.0.0.1"),
         ("BREAKER_REDIS_URL", "127.0.0.1:6379"),
+        ("BREAKER_REDIS_URL", "redis://:hunter2/x@127.0.0.1:6379/0"),
+        ("BREAKER_DRILL_URL", "127.0.0.1:8000"),
         ("BREAKER_AUDIT_KEY", "hunter2"),
         ("BREAKER_SECRET_KEY_FILE", "no-such-file"),
         ("BREAKER_HOME", "/dev/null/home"),

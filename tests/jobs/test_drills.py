@@ -1,10 +1,12 @@
 import json
 import sqlite3
+import sys
 import threading
 from contextlib import closing, contextmanager
 from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import psycopg
 import pytest
 from django.utils import timezone
 
@@ -15,7 +17,7 @@ from breaker.jobs import drills
 from breaker.jobs.drills.provoking import Unprovokable, provocation
 from breaker.store import fleets, kills
 from breaker.store.models import AuditEntry, Drill, DrillSchedule, Fleet
-from tests.support import free_port, policy
+from tests.support import Server, eventually, free_port, policy
 
 EVERY_SIGNAL = (
     "name: money, signal: spend, per: labels.customer, limit: 10, window: day",
@@ -140,9 +142,10 @@ def test_it_says_why_a_rule_cannot_be_provoked(rule, why):
 
 
 @pytest.fixture
-def unserved(db, monkeypatch):
+def unserved(db, settings, monkeypatch):
     """A fleet whose server is down."""
-    monkeypatch.setenv("BREAKER_DRILL_URL", f"http://127.0.0.1:{free_port()}")
+    settings.BREAKER_DRILL_URL = f"http://127.0.0.1:{free_port()}"
+    monkeypatch.setattr(drills, "PATIENCE_SECONDS", 0)
     return fleets.save("shop", None, SYSTEM).fleet
 
 
@@ -171,6 +174,52 @@ def test_a_schedule_runs_once_each_interval(unserved):
     DrillSchedule.objects.update(due_at=timezone.now())
     drills.run_due()
     assert Drill.objects.count() == 2
+
+
+def test_a_scheduled_drill_that_is_cut_short_is_soon_due_again(unserved, monkeypatch):
+    drills.schedule(unserved, 168, SYSTEM)
+    monkeypatch.setattr(drills.checks, "run_all", lambda *_: sys.exit())
+
+    with pytest.raises(SystemExit):
+        drills.run_due()
+
+    assert DrillSchedule.objects.get().due_at <= timezone.now() + drills.RETRY
+
+
+def test_celery_runs_a_scheduled_drill_and_waits_for_a_server_that_is_starting(postgres, redis, tmp_path):
+    shared = {"BREAKER_DATABASE_URL": postgres.create_database(), "BREAKER_REDIS_URL": redis.url}
+    shared["BREAKER_AUDIT_KEY"] = "the same key on both machines"
+    web = Server(tmp_path / "web", **shared)
+    jobs = Server(tmp_path / "jobs", BREAKER_DRILL_URL=web.url, **shared)
+    web.cli("policy", "apply", "-", "--fleet", "shop", stdin=policy("name: budget, signal: spend, limit: 5"))
+
+    with psycopg.connect(shared["BREAKER_DATABASE_URL"], autocommit=True) as database:
+
+        def rows(query):
+            return database.execute(query).fetchall()
+
+        database.execute(
+            "INSERT INTO store_drillschedule (fleet_id, every_hours, due_at)"
+            " SELECT id, 24, now() FROM store_fleet"
+        )
+        with jobs.spawn("beat"), jobs.spawn("worker") as worker:
+            # Each attempt makes a fleet, so a third one means that the first has found no server.
+            worker.wait_until(lambda: rows("SELECT 1 FROM store_fleet_id_seq WHERE last_value >= 3"))
+            with web:
+                eventually(lambda: rows("SELECT 1 FROM store_drillschedule WHERE due_at > now() + '23h'"))
+
+        assert rows("SELECT actor, summary FROM store_drill") == [("system", "The drill passed 3 checks.")]
+        assert rows("SELECT name FROM store_fleet WHERE throwaway") == []
+
+
+def test_a_real_kill_that_stops_the_drills_agent_is_no_failure(own_server):
+    fleet = own_server.fleet("name: wires, signal: actions, match: {target: bank}, limit: 5")
+    own_server.admin.kill(None, subject="target:bank")
+    assert results(own_server.cli("drill", "--fleet", fleet.name)) == ["passed", "passed", "skipped"]
+
+    own_server.admin.kill(None, subject="agent:drill")
+    assert "stops the drill too" in own_server.cli("drill", "--fleet", fleet.name, status=1).stderr
+    assert fleet.list("audit", kind="drill_failed") == []
 
 
 def test_a_kill_of_all_fleets_is_no_failed_drill(unserved):

@@ -1,15 +1,12 @@
-import json
 import time
 
 import pytest
 
 from breaker.engine import clock
-from breaker.engine.commands import Actor
-from breaker.engine.parsing import parse_ask, parse_reports
 from breaker.jobs import retention
-from breaker.store import audit, fleets, ledger
+from breaker.store import audit, ledger
 from breaker.store.models import ActionRow, AuditEntry, MarkRow, SubjectRow
-from tests.support import policy
+from tests.support.stored import StoredFleet
 
 pytestmark = pytest.mark.django_db
 
@@ -27,48 +24,29 @@ def days_later(monkeypatch):
     return move
 
 
-def under(*rules):
-    fleets.save("shop", policy(*rules), Actor("ana"))
-
-
-def send(parse, fields):
-    (answer,) = ledger.apply(
-        "shop", [parse(json.dumps({"agent": "bot", "action": "work", **fields}).encode())]
-    )
-    return answer
-
-
-def tell(**fields):
-    return send(parse_reports, fields)
-
-
-def ask(**fields):
-    return send(parse_ask, fields)
-
-
 def subjects(kind):
     return set(SubjectRow.objects.filter(kind=kind).values_list("name", flat=True))
 
 
 def test_old_actions_go_and_recent_ones_stay(days_later):
-    under("name: flood, signal: actions, limit: 100, window: 1h")
+    fleet = StoredFleet("name: flood, signal: actions, limit: 100, window: 1h")
     for number in range(5):
-        tell(id=f"old-{number}")
+        fleet.report(id=f"old-{number}")
     days_later(34)
-    tell(id="recent")
+    fleet.report(id="recent")
     assert ActionRow.objects.count() == 6
 
     days_later(36)
 
     assert [row.key for row in ActionRow.objects.all()] == ["recent"]
-    assert (tell(id="recent").duplicates, tell(id="old-4").duplicates) == (1, 0)
+    assert (fleet.report(id="recent").duplicates, fleet.report(id="old-4").duplicates) == (1, 0)
 
 
 def test_idle_subjects_go_once_their_windows_have_passed(days_later):
-    under("name: budget, signal: spend, limit: 10, window: 60d")
-    tell(agent="spender", cost=9)
+    fleet = StoredFleet("name: budget, signal: spend, limit: 10, window: 60d")
+    fleet.report(agent="spender", cost=9)
     for number in range(5):
-        tell(agent=f"idler-{number}")
+        fleet.report(agent=f"idler-{number}")
 
     days_later(36)
     assert subjects("agent") == {"agent:spender"}
@@ -79,22 +57,22 @@ def test_idle_subjects_go_once_their_windows_have_passed(days_later):
 
 
 def test_a_budget_total_outlives_its_actions(days_later):
-    under("name: lifetime, signal: spend, per: labels.customer, limit: 10")
-    tell(cost=9, labels={"customer": "acme"})
+    fleet = StoredFleet("name: lifetime, signal: spend, per: labels.customer, limit: 10")
+    fleet.report(cost=9, labels={"customer": "acme"})
 
     days_later(4000)
 
     assert not ActionRow.objects.exists()
-    assert ask(cost=2, labels={"customer": "acme"}).reason == "open"
+    assert fleet.ask(cost=2, labels={"customer": "acme"}).reason == "open"
 
 
 def test_a_finished_run_goes_but_a_tripped_one_stays_stopped(days_later):
-    under(
+    fleet = StoredFleet(
         "name: steps, signal: actions, per: run, limit: 1", "name: again, signal: retries, per: run, limit: 5"
     )
-    tell(run="finished", args={"order": 17}, error="timeout")
-    tell(run="looping")
-    tell(run="looping")
+    fleet.report(run="finished", args={"order": 17}, error="timeout")
+    fleet.report(run="looping")
+    fleet.report(run="looping")
     assert MarkRow.objects.exists()
     entries = AuditEntry.objects.count()
 
@@ -102,17 +80,17 @@ def test_a_finished_run_goes_but_a_tripped_one_stays_stopped(days_later):
 
     assert subjects("run") == {"run:looping"}
     assert not MarkRow.objects.exists()
-    assert ask(run="looping").reason == "open"
+    assert fleet.ask(run="looping").reason == "open"
     assert AuditEntry.objects.count() == entries and audit.verify().ok
 
 
 def test_a_permit_that_was_never_reported_is_charged_before_it_goes(days_later):
-    under("name: lifetime, signal: spend, limit: 10")
-    ask(cost=9)
+    fleet = StoredFleet("name: lifetime, signal: spend, limit: 10")
+    fleet.ask(cost=9)
 
     days_later(36)
     ledger.expire_due()
     days_later(36)
 
     assert not ActionRow.objects.exists()
-    assert ask(cost=2).reason == "open"
+    assert fleet.ask(cost=2).reason == "open"

@@ -6,7 +6,7 @@ from django.db.models import F
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from breaker.jobs import health, runner
+from breaker.jobs import health, runner, timer
 from breaker.jobs.runner import Runner
 from breaker.jobs.table import JOBS, Job
 from breaker.jobs.timer import Timer
@@ -22,6 +22,7 @@ def job(monkeypatch):
     functions, jobs = {}, []
     monkeypatch.setattr(runner, "import_string", functions.get)
     monkeypatch.setattr(health, "JOBS", jobs)
+    monkeypatch.setattr(timer, "STOP_SECONDS", 60)  # or a slow job could write into the next test
 
     def make(function, every_seconds):
         name = f"job-{len(jobs)}"

@@ -8,20 +8,26 @@ from django.utils import timezone
 
 from breaker.engine.commands import SYSTEM, Actor
 from breaker.engine.errors import Conflict
+from breaker.engine.names import FLEET
 from breaker.jobs.drills import checks, stage
 from breaker.jobs.drills.checks import Check
 from breaker.store import audit, fleets
-from breaker.store.models import Drill, DrillSchedule, Fleet, Kill
+from breaker.store.models import Drill, DrillSchedule, Fleet
 
 logger = logging.getLogger(__name__)
 
+# A scheduled drill that is cut short runs again this soon, rather than after a whole interval.
+RETRY = timedelta(minutes=10)
+# Nor does it wake anybody because it met a server that was starting or restarting.
+PATIENCE_SECONDS = 60
 
-def run(fleet: Fleet, by: Actor, url: str | None = None) -> Drill:
-    if _all_fleets_are_killed():
+
+def run(fleet: Fleet, by: Actor, url: str | None = None, *, patience_seconds: float = 0) -> Drill:
+    if stage.is_killed_everywhere(FLEET):
         raise Conflict("A kill of all fleets is engaged. It stops drills too, until it is released.")
     stage.clear_leftovers()
     version = fleets.current_version(fleet)
-    done = list(checks.run_all(version.text, url or stage.server_url()))
+    done = list(checks.run_all(version.text, url or stage.server_url(), patience_seconds))
     failed = [check for check in done if check.result == "failed"]
     with transaction.atomic():
         drill = fleet.drills.create(
@@ -46,26 +52,30 @@ def run(fleet: Fleet, by: Actor, url: str | None = None) -> Drill:
 @transaction.atomic
 def schedule(fleet: Fleet, every_hours: int | None, by: Actor) -> None:
     """The first drill of a new schedule is due at once. None ends the schedule."""
-    DrillSchedule.objects.filter(fleet=fleet).delete()
     if every_hours:
-        DrillSchedule.objects.create(fleet=fleet, every_hours=every_hours)
+        fields = {"every_hours": every_hours, "due_at": timezone.now()}
+        DrillSchedule.objects.update_or_create(fleet=fleet, defaults=fields)
+    else:
+        DrillSchedule.objects.filter(fleet=fleet).delete()
     audit.record("drill_scheduled", by, fleet=fleet.name, every_hours=every_hours)
 
 
 def run_due() -> None:
     """One drill a run, so that the job stays short."""
     now = timezone.now()
-    due = DrillSchedule.objects.filter(due_at__lte=now)
-    first = due.select_related("fleet").order_by("due_at").first()
-    if first is None or _all_fleets_are_killed():
+    first = DrillSchedule.objects.filter(due_at__lte=now).select_related("fleet").order_by("due_at").first()
+    if first is None or stage.is_killed_everywhere(FLEET):
         return
-    is_ours = due.filter(pk=first.pk).update(due_at=now + timedelta(hours=first.every_hours))
-    if is_ours and not (drill := run(first.fleet, SYSTEM)).passed:
+    same = DrillSchedule.objects.filter(pk=first.pk)
+    if not same.filter(due_at=first.due_at).update(due_at=now + RETRY):
+        return  # another process has taken it
+    try:
+        drill = run(first.fleet, SYSTEM, patience_seconds=PATIENCE_SECONDS)
+    except Conflict:
+        return  # a kill of all fleets came in between
+    same.filter(due_at=now + RETRY).update(due_at=now + timedelta(hours=first.every_hours))
+    if not drill.passed:
         logger.error("%s", drill.summary, extra={"fleet": first.fleet.name})
-
-
-def _all_fleets_are_killed() -> bool:
-    return Kill.objects.engaged().filter(fleet=None, subject="fleet").exists()
 
 
 def _summary(done: list[Check], failed: list[Check]) -> str:

@@ -7,10 +7,11 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from breaker.engine.commands import Reauthorize, StartProbe
+from breaker.engine.errors import Conflict
 from breaker.engine.parsing import parse_policy
 from breaker.engine.parsing.rewriting import with_rules
 from breaker.jobs.drills.provoking import BATCH, Provocation, Unprovokable, provocation
-from breaker.jobs.drills.stage import DRILL, Failure, Reply, Stage, Unreachable, staged
+from breaker.jobs.drills.stage import DRILL, Failure, Overruled, Reply, Stage, Unreachable, staged
 from breaker.store import decisions, kills
 
 AGENT = {"agent": "drill", "action": "drill"}
@@ -18,6 +19,7 @@ PROBE_SIZE = 3
 PROBE_CALLERS = 8
 KILL_DEADLINE_SECONDS = 10
 SETTLE_SECONDS = 0.2
+AGAIN_SECONDS = 2
 
 
 class Check(NamedTuple):
@@ -26,26 +28,48 @@ class Check(NamedTuple):
     detail: str
 
 
-def run_all(policy_text: str, url: str) -> Iterator[Check]:
-    for planned in _plan(policy_text):
-        if isinstance(planned, Check):
-            yield planned
+class Trial(NamedTuple):
+    """A check that is yet to be made."""
+
+    name: str
+    policy_text: str
+    prove: Callable[[Stage], str]
+    is_essential: bool = False
+
+
+def run_all(policy_text: str, url: str, patience_seconds: float = 0) -> Iterator[Check]:
+    """For `patience_seconds`, a server that does not answer is taken to be restarting."""
+    patient_until = time.monotonic() + patience_seconds
+    for trial in _plan(policy_text):
+        if isinstance(trial, Check):
+            yield trial
             continue
-        name, text, prove = planned
         try:
-            with staged(text, url) as stage:
-                detail = prove(stage)
+            yield Check(trial.name, "passed", _attempt(trial, url, patient_until))
+        except Overruled as why:
+            if trial.is_essential:
+                raise Conflict(str(why)) from None
+            yield Check(trial.name, "skipped", str(why))
         except Failure as failure:
-            yield Check(name, "failed", str(failure))
+            yield Check(trial.name, "failed", str(failure))
             if isinstance(failure, Unreachable):
                 return
-        else:
-            yield Check(name, "passed", detail)
 
 
-def _plan(text: str) -> Iterator[Check | tuple[str, str, Callable[[Stage], str]]]:
-    yield "the kill switch", with_rules(text, []), _kill
-    yield "the probe", with_rules(text, []), _probe
+def _attempt(trial: Trial, url: str, patient_until: float) -> str:
+    while True:
+        try:
+            with staged(trial.policy_text, url) as stage:
+                return trial.prove(stage)
+        except Unreachable:
+            if time.monotonic() >= patient_until:
+                raise
+        time.sleep(AGAIN_SECONDS)
+
+
+def _plan(text: str) -> Iterator[Check | Trial]:
+    yield Trial("the kill switch", with_rules(text, []), _kill, is_essential=True)
+    yield Trial("the probe", with_rules(text, []), _probe, is_essential=True)
     policy = parse_policy(text)
     for index, rule in enumerate(policy.rules):
         name = f'rule "{rule.name}"'
@@ -54,7 +78,7 @@ def _plan(text: str) -> Iterator[Check | tuple[str, str, Callable[[Stage], str]]
         except Unprovokable as why:
             yield Check(name, "skipped", str(why))
         else:
-            yield name, with_rules(text, [index], found.helper_rule), partial(_rule, found)
+            yield Trial(name, with_rules(text, [index], found.helper_rule), partial(_rule, found))
 
 
 def _rule(found: Provocation, stage: Stage) -> str:
@@ -62,10 +86,8 @@ def _rule(found: Provocation, stage: Stage) -> str:
         stage.report(found.reports[start : start + BATCH])
     first = stage.ask(found.ask)
     is_cap = found.rule.effect == "cap"
-    if (first.body.get("reason"), first.body.get("rule")) != (
-        "capped" if is_cap else "open",
-        found.rule.name,
-    ):
+    reason = "capped" if is_cap else "open"
+    if (first.body.get("reason"), first.body.get("rule")) != (reason, found.rule.name):
         raise Failure(f"Above its limit, an ask got {first}.")
     if is_cap:
         return "It refused the ask that went above its limit."
@@ -79,8 +101,7 @@ def _probe(stage: Stage) -> str:
     trip = decisions.pause(stage.fleet.name, "agent:drill", DRILL).trip.id
     _expect(stage.ask(AGENT), 423, "A paused agent")
     decisions.decide(StartProbe(trip=trip, by=DRILL, reason="drill", actions=PROBE_SIZE))
-    with ThreadPoolExecutor(PROBE_CALLERS) as pool:
-        permits = [one for one in pool.map(stage.ask, [AGENT] * PROBE_CALLERS) if one.status == 200]
+    permits = [reply for reply in stage.ask_at_once(AGENT, PROBE_CALLERS) if reply.status == 200]
     if len(permits) != PROBE_SIZE:
         raise Failure(f"A probe of {PROBE_SIZE} admitted {len(permits)} of {PROBE_CALLERS} asks.")
     stage.report([{"id": permit.body["id"]} for permit in permits])

@@ -3,9 +3,11 @@
 import json
 import secrets
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
@@ -14,10 +16,10 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from breaker import environment
 from breaker.engine.commands import Actor
+from breaker.engine.names import FLEET
 from breaker.store import fleets, tokens
-from breaker.store.models import Fleet
+from breaker.store.models import Fleet, Kill
 
 DRILL = Actor("drill")
 TIMEOUT_SECONDS = 30
@@ -30,6 +32,10 @@ class Failure(Exception):
 
 class Unreachable(Failure):
     """No later check could pass either."""
+
+
+class Overruled(Exception):
+    """A real kill stops the drill's agent too, which proves nothing either way."""
 
 
 class Reply(NamedTuple):
@@ -47,7 +53,12 @@ class Stage:
     token: str
 
     def ask(self, fields: dict[str, Any]) -> Reply:
-        return self._request("POST", "permits", fields)
+        return _unless_overruled(self._request("POST", "permits", fields))
+
+    def ask_at_once(self, fields: dict[str, Any], callers: int) -> list[Reply]:
+        with ThreadPoolExecutor(callers) as pool:
+            replies = pool.map(partial(self._request, "POST", "permits"), [fields] * callers)
+        return [_unless_overruled(reply) for reply in replies]
 
     def report(self, reports: list[dict[str, Any]]) -> None:
         reply = self._request("POST", "reports", reports)
@@ -71,6 +82,8 @@ class Stage:
             raise Unreachable(f"No answer came from {self.url} ({error}). {advice}") from error
         if status == 401:
             raise Unreachable(f"The server at {self.url} does not use this database. {advice}")
+        if status in (502, 503, 504):
+            raise Unreachable(f"The server at {self.url} is not available: it answered {status}.")
         with suppress(ValueError):
             if isinstance(answer := json.loads(data), dict):
                 return Reply(status, answer)
@@ -90,13 +103,25 @@ def server_url() -> str:
     """Where `breaker serve` last listened on this machine, unless a setting says otherwise."""
     served = settings.BREAKER_HOME / "served.url"
     found = served.read_text().strip() if served.exists() else ""
-    return environment.text("BREAKER_DRILL_URL") or found or str(settings.BREAKER_URL)
+    return str(settings.BREAKER_DRILL_URL or found or settings.BREAKER_URL)
+
+
+def is_killed_everywhere(subject: str) -> bool:
+    return Kill.objects.engaged().filter(fleet=None, subject=subject).exists()
 
 
 def clear_leftovers() -> None:
     """Of drills that were killed halfway."""
     for fleet in Fleet.objects.filter(throwaway=True, created_at__lt=timezone.now() - LEFTOVER_AFTER):
         _delete(fleet)
+
+
+def _unless_overruled(reply: Reply) -> Reply:
+    subject = str(reply.body.get("subject"))
+    if reply.body.get("reason") == "killed" and is_killed_everywhere(subject):
+        killed = "all fleets" if subject == FLEET else f"{subject} in all fleets"
+        raise Overruled(f"A kill of {killed} stops the drill too, until it is released.")
+    return reply
 
 
 @transaction.atomic
