@@ -1,6 +1,6 @@
 """The backup file: a ZIP archive of a manifest and a snapshot. It holds no keys."""
 
-import hmac
+import re
 import shutil
 import zipfile
 import zlib
@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import IO
 
 import msgspec
-from django.conf import settings
 from django.db import connection
 
 from breaker import __version__
@@ -21,20 +20,22 @@ SNAPSHOTS = {"sqlite": "breaker.sqlite3", "postgresql": "breaker.pgdump"}
 MAX_MANIFEST_BYTES = 65_536
 
 
-class Manifest(msgspec.Struct):
+class Origin(msgspec.Struct):
+    """What the manifest of every format must hold."""
+
     format: int
     version: str
+
+
+class Manifest(Origin):
     database: str
     made_at: datetime
-    audit_key_check: str
-
-    def matches_audit_key(self) -> bool:
-        return self.audit_key_check == _audit_key_check()
+    audit_key_id: str  # of the log's key, which whoever makes the backup need not have
 
 
-def write(output: IO[bytes], snapshot: Path) -> None:
+def write(output: IO[bytes], snapshot: Path, audit_key_id: str) -> None:
     now = datetime.now(UTC).replace(microsecond=0)
-    manifest = Manifest(FORMAT, __version__, connection.vendor, now, _audit_key_check())
+    manifest = Manifest(FORMAT, __version__, connection.vendor, now, audit_key_id)
     with zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr(MANIFEST, msgspec.json.encode(manifest))
         archive.write(snapshot, SNAPSHOTS[manifest.database])
@@ -46,8 +47,7 @@ def read(path: Path, snapshot: Path) -> Manifest:
         try:
             with zipfile.ZipFile(file) as archive:
                 with archive.open(MANIFEST) as text:
-                    manifest = msgspec.json.decode(text.read(MAX_MANIFEST_BYTES), type=Manifest)
-                _check(manifest)
+                    manifest = _manifest(text.read(MAX_MANIFEST_BYTES))
                 with archive.open(SNAPSHOTS[manifest.database]) as packed, snapshot.open("wb") as unpacked:
                     shutil.copyfileobj(packed, unpacked)
         except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError) as error:
@@ -63,16 +63,15 @@ def is_backup(path: Path) -> bool:
         return False
 
 
-def _check(manifest: Manifest) -> None:
-    if manifest.format > FORMAT or _release(manifest.version) > _release(__version__):
-        raise BackupError(f"it was made by Breaker {manifest.version}, which is newer than this one")
+def _manifest(text: bytes) -> Manifest:
+    origin = msgspec.json.decode(text, type=Origin)
+    if origin.format > FORMAT or _release(origin.version) > _release(__version__):
+        raise BackupError(f"it was made by Breaker {origin.version}, which is newer than this one")
+    manifest = msgspec.json.decode(text, type=Manifest)
     if manifest.database != connection.vendor:
         raise BackupError(f"it holds a {manifest.database} database, and this one is {connection.vendor}")
+    return manifest
 
 
 def _release(version: str) -> list[int]:
-    return [int(part) for part in version.split(".")[:2]]
-
-
-def _audit_key_check() -> str:
-    return hmac.new(settings.BREAKER_AUDIT_KEY.encode(), b"backup", "sha256").hexdigest()[:16]
+    return [int(part) for part in re.findall(r"\d+", version)[:2]]

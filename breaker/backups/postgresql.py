@@ -1,3 +1,5 @@
+"""Snapshots of PostgreSQL, made and loaded by its own client programs."""
+
 import os
 import shutil
 import subprocess
@@ -18,6 +20,7 @@ def dump(snapshot: Path) -> None:
 def load(snapshot: Path, keep_in: Path) -> None:
     script = snapshot.with_suffix(".sql")
     _run("pg_restore", "--clean", "--if-exists", "--no-owner", "--no-acl", f"--file={script}", str(snapshot))
+    _suit_older_servers(script)
     # `--clean` drops only what the dump holds. Tables of later versions would then break the migration.
     drops = [f"--command=DROP TABLE {connection.ops.quote_name(name)} CASCADE" for name in _our_tables()]
     if drops:
@@ -25,8 +28,18 @@ def load(snapshot: Path, keep_in: Path) -> None:
     _run(
         "psql",
         *("--no-psqlrc", "--quiet", "--single-transaction", "--set=ON_ERROR_STOP=1", _database_option()),
-        *(*drops, f"--command={MARK_RESTORED}", f"--file={script}"),
+        *("--command=SET client_min_messages = warning", *drops),
+        *(f"--command={MARK_RESTORED}", f"--file={script}"),
     )
+
+
+def _suit_older_servers(script: Path) -> None:
+    """From version 17 on, pg_restore begins with a setting that older servers refuse."""
+    setting = b"\nSET transaction_timeout = 0;"
+    with script.open("r+b") as file:
+        head = file.read(4096)
+        file.seek(0)
+        file.write(head.replace(setting, b"\n".ljust(len(setting)), 1))
 
 
 def _our_tables() -> list[str]:

@@ -1,3 +1,5 @@
+"""Snapshots of SQLite, made by its backup API."""
+
 import os
 import sqlite3
 from contextlib import closing, suppress

@@ -72,14 +72,16 @@ def add_action(
     summary: str,
 ) -> argparse.ArgumentParser:
     """Add a command's second word, such as `create`. Its function becomes `args.action`."""
-    parser = actions.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+    description = f"{summary[0].upper()}{summary[1:]}."
+    parser = actions.add_parser(name, help=summary, description=description, allow_abbrev=False)
     parser.set_defaults(action=function)
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     os.environ["DJANGO_SETTINGS_MODULE"] = "breaker.settings"
-    args = _parse(sys.argv[1:] if argv is None else argv)
+    argv = (sys.argv[1:] if argv is None else argv) or ["--help"]
+    args = parser_for(argv[0]).parse_args(argv)
     try:
         status: int = args.run(args) or 0
         sys.stdout.flush()
@@ -98,21 +100,26 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status
 
 
-def _parse(argv: Sequence[str]) -> argparse.Namespace:
+def parser_for(wanted: str) -> argparse.ArgumentParser:
+    """It lists every command, and knows the options of one.
+
+    Options cannot be shortened: a script that did so would break when a later release adds a similar one.
+    """
     parser = argparse.ArgumentParser(
         prog="breaker",
         description="Stops runaway AI agents, and keeps them stopped until a person says otherwise.",
         epilog="Data is kept in BREAKER_HOME (default ~/.breaker). Run `breaker COMMAND --help` for more.",
+        allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"breaker {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         command = commands.add_parser(
-            name, help=summary, formatter_class=argparse.RawDescriptionHelpFormatter
+            name, help=summary, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False
         )
-        if argv and argv[0] == name:
+        if name == wanted:
             module = importlib.import_module(f"{__name__}.{name}")
             command.description = module.__doc__
             command.set_defaults(run=module.run)
             module.add_arguments(command)
-    return parser.parse_args(argv or ["--help"])
+    return parser

@@ -19,7 +19,7 @@ def celery_app() -> Iterator[Any]:
 
     from celery.signals import setup_logging
 
-    from breaker.cli import database, presence
+    from breaker.cli import database, presence, safeguards
 
     # Any receiver stops Celery from replacing Django's log handlers, which mask secrets.
     setup_logging.connect(lambda **_: None, weak=False)
@@ -27,5 +27,6 @@ def celery_app() -> Iterator[Any]:
     with presence.running(), database.opened():
         from breaker.jobs.celery import app
 
+        safeguards.refuse_mismatch()
         presence.stay_connected()
         yield app

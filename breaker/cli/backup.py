@@ -8,6 +8,7 @@ import os
 import sys
 import tempfile
 from pathlib import Path
+from typing import IO
 
 import django
 from django.conf import settings
@@ -41,8 +42,7 @@ def _to_stdout() -> None:
     if sys.stdout.isatty():
         raise BackupError("stdout is a terminal")
     with tempfile.TemporaryDirectory(dir=settings.BREAKER_HOME, prefix=".backup-") as scratch:
-        backups.tools().dump(Path(scratch, "snapshot"))
-        archive.write(sys.stdout.buffer, Path(scratch, "snapshot"))
+        _write(sys.stdout.buffer, Path(scratch))
 
 
 def _to_file(path: Path) -> None:
@@ -51,11 +51,17 @@ def _to_file(path: Path) -> None:
         raise BackupError("it exists, and is not an older backup")
     # Made beside its destination and then renamed, so that a failure leaves the older backup whole.
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".backup-") as scratch:
-        snapshot, draft = Path(scratch, "snapshot"), Path(scratch, "draft")
-        backups.tools().dump(snapshot)
+        draft = Path(scratch, "draft")
         draft.touch(mode=0o600)
         with draft.open("wb") as output:
-            archive.write(output, snapshot)
+            _write(output, Path(scratch))
             output.flush()
             os.fsync(output.fileno())
         draft.replace(path)
+
+
+def _write(output: IO[bytes], scratch: Path) -> None:
+    from breaker.store import audit
+
+    backups.tools().dump(scratch / "snapshot")
+    archive.write(output, scratch / "snapshot", audit.log_key_id())

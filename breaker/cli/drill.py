@@ -5,9 +5,9 @@ reach a waiting agent. The result goes on the audit log. The exit status is 1 if
 """
 
 import argparse
-from urllib.parse import urlsplit
 
-from breaker.cli import CommandError, actor, database, print_table, say
+from breaker import environment
+from breaker.cli import actor, database, print_table, safeguards, say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,21 +16,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.url is not None and not _is_address(args.url):
-        raise CommandError("--url must be an address such as https://breaker.example.com.")
+    url = None if args.url is None else environment.parse_address(args.url, "--url")
     with database.opened():
         from breaker.jobs import drills
         from breaker.store import fleets
 
-        drill = drills.run(fleets.get(args.fleet), actor(), args.url)
+        safeguards.refuse_mismatch()
+        drill = drills.run(fleets.get(args.fleet), actor(), url)
     print_table((check["result"], check["name"], check["detail"]) for check in drill.checks)
     say(drill.summary)
     return 0 if drill.passed else 1
-
-
-def _is_address(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False

@@ -16,7 +16,8 @@ def run(args: argparse.Namespace) -> int:
         statuses = health.statuses()
     rows = []
     for job in statuses:
-        state = "stalled" if job.is_stalled else "failing" if job.error else "ok"
+        healthy = "ok" if job.succeeded_at else "waiting"
+        state = "stalled" if job.is_stalled else "failing" if job.error else healthy
         last = f"{job.succeeded_at:%Y-%m-%dT%H:%M:%SZ}" if job.succeeded_at else "never"
         rows.append((job.name, state, f"last success: {last}", job.error))
     print_table(rows)

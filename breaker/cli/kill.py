@@ -8,7 +8,7 @@ import argparse
 import gc
 import os
 
-from breaker.cli import actor, database, say
+from breaker.cli import actor, database, safeguards, say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,6 +33,8 @@ def run(args: argparse.Namespace) -> None:
         where = f"the fleet {kill.fleet}" if kill.fleet else "all fleets"
         say(f"{'Killed' if is_new else 'You have already killed'} {what} in {where} ({database.describe()}).")
         print(kill.id, flush=True)
+        if is_new:
+            safeguards.warn_after_stop()
         if not Fleet.objects.exists():
             say(
                 "Warning: this database has no fleets. Use the server's BREAKER_HOME or BREAKER_DATABASE_URL."

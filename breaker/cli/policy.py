@@ -2,10 +2,9 @@
 
 import argparse
 import sys
-from pathlib import Path
 
-from breaker.cli import CommandError, actor, add_action, database, say
-from breaker.engine.parsing import MAX_POLICY_BYTES, decode_policy, parse_policy, starter_text
+from breaker.cli import CommandError, actor, add_action, database, files, safeguards, say
+from breaker.engine.parsing import decode_policy, parse_policy, starter_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,16 +27,17 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _check(args: argparse.Namespace) -> None:
-    rules = parse_policy(read_policy_file(args.file), args.file).rules
+    rules = parse_policy(files.read_policy(args.file), args.file).rules
     say(f"{args.file}: no mistakes in {len(rules)} rule{'' if len(rules) == 1 else 's'}.")
 
 
 def _apply(args: argparse.Namespace) -> None:
-    data = read_policy_file(args.file)
+    data = files.read_policy(args.file)
     parse_policy(data, args.file)
     with database.opened():
         from breaker.store import fleets
 
+        safeguards.refuse_mismatch()
         saved = fleets.save(args.fleet, decode_policy(data), actor(), args.reason, source=args.file)
     outcome = "is new, and has" if saved.created else "now has" if saved.changed else "already has this as"
     say(f"The fleet {saved.fleet.name} {outcome} policy version {saved.version.number}.")
@@ -56,12 +56,3 @@ def _export(args: argparse.Namespace) -> None:
 
 def _starter(args: argparse.Namespace) -> None:
     sys.stdout.buffer.write(starter_text().encode())
-
-
-def read_policy_file(name: str) -> bytes:
-    """Never much more than the parser accepts, so that it can refuse a huge file quickly."""
-    try:
-        with sys.stdin.buffer if name == "-" else Path(name).expanduser().open("rb") as file:
-            return file.read(MAX_POLICY_BYTES + 1)
-    except OSError as error:
-        raise CommandError(f"{name}: {error.strerror}") from error

@@ -4,19 +4,14 @@ FILE holds one report a line (JSON Lines), each with "at", in any order. It need
 """
 
 import argparse
-import io
 import json
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import closing
-from pathlib import Path
-from typing import cast
 
 import msgspec
 
-from breaker.cli import CommandError, database, print_table, say
-from breaker.cli.policy import read_policy_file
+from breaker.cli import CommandError, database, files, print_table, say
 from breaker.cli.progress import tracked
 from breaker.engine import clock
 from breaker.engine.parsing import parse_policy, starter_text
@@ -26,25 +21,29 @@ from breaker.tuning.lines import FileLines, from_actions
 from breaker.tuning.replay import Opening, Replay, Summary, Work
 from breaker.tuning.scratch import Scratch
 
+DEFAULT_DAYS = 7
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("file", metavar="FILE", nargs="?", help="reports as JSON Lines, or - for stdin")
     source.add_argument("--fleet", help="replay this fleet's history instead of a file")
-    parser.add_argument("--days", type=int, default=7, help="how much of the fleet's history (default 7)")
+    parser.add_argument("--days", type=int, help=f"with --fleet: how far back (default {DEFAULT_DAYS})")
     parser.add_argument("--policy", metavar="FILE", help="default: the fleet's own, or else the starter")
     parser.add_argument("--json", action="store_true", help="print every trip and the totals as JSON")
 
 
 def run(args: argparse.Namespace) -> None:
-    if args.days < 1:
+    if args.days is not None and args.fleet is None:
+        raise CommandError("--days goes with --fleet. A file is replayed whole.")
+    if args.days is not None and args.days < 1:
         raise CommandError("--days must be at least 1.")
     if args.file == args.policy == "-":
         raise CommandError("Only one of FILE and --policy can come from stdin.")
-    policy = parse_policy(read_policy_file(args.policy), args.policy) if args.policy else None
+    policy = None if args.policy is None else parse_policy(files.read_policy(args.policy), args.policy)
     with closing(Scratch()) as scratch:
         if args.fleet is not None:
-            count, usual = _read_fleet(scratch, args.fleet, args.days)
+            count, usual = _read_fleet(scratch, args.fleet, args.days or DEFAULT_DAYS)
         else:
             count, usual = _read_file(scratch, args.file), parse_policy(starter_text())
         replay = Replay(policy or usual, scratch)
@@ -59,15 +58,10 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _read_file(scratch: Scratch, name: str) -> int:
-    try:
-        with sys.stdin.buffer if name == "-" else Path(name).expanduser().open("rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            lines = FileLines(cast(io.BufferedReader, file), name)
-            count = scratch.keep(
-                tracked(lines, "Reading", (lambda _: lines.characters / size) if size else None)
-            )
-    except OSError as error:
-        raise CommandError(f"{name}: {error.strerror}") from error
+    with files.opened(name) as file:
+        size = os.fstat(file.fileno()).st_size
+        lines = FileLines(file, name)
+        count = scratch.keep(tracked(lines, "Reading", (lambda _: lines.characters / size) if size else None))
     if count < lines.reports:
         say(f"Left out {_count(lines.reports - count, 'line')} with the id of an earlier one.")
     if lines.settlements:
@@ -78,10 +72,10 @@ def _read_file(scratch: Scratch, name: str) -> int:
 def _read_fleet(scratch: Scratch, name: str, days: int) -> tuple[int, Policy]:
     with database.opened():
         from breaker.store import fleets
-        from breaker.tuning import history
+        from breaker.tuning.history import History
 
         fleet = fleets.get(name)
-        actions = history.since(fleet, max(clock.now() - days * clock.DAY, 0))
+        actions = History(fleet, max(clock.now() - days * clock.DAY, 0))
         return scratch.keep(tracked(from_actions(actions), "Reading")), fleets.policy_of(fleet)
 
 

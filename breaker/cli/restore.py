@@ -16,7 +16,7 @@ from django.conf import settings
 
 from breaker import backups
 from breaker.backups import BackupError, archive
-from breaker.cli import CommandError, database, presence, say
+from breaker.cli import CommandError, actor, database, presence, safeguards, say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,12 +24,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--lost-audit-key",
         action="store_true",
-        help="restore without the backup's audit key; its audit log can then not be verified",
+        help="do without the backup's audit key: its log is accepted unchecked, and its channels are lost",
     )
 
 
 def run(args: argparse.Namespace) -> None:
     django.setup()
+    from breaker.store import audit
+
     try:
         with (
             database.worded_errors(),
@@ -39,16 +41,19 @@ def run(args: argparse.Namespace) -> None:
             snapshot = Path(scratch, "snapshot")
             snapshot.touch(mode=0o600)
             manifest = archive.read(_source(args.file, Path(scratch)), snapshot)
-            if not (manifest.matches_audit_key() or args.lost_audit_key):
+            has_key = manifest.audit_key_id == audit.key_id()
+            if not (has_key or args.lost_audit_key):
                 raise BackupError(
-                    "it was made with another audit key. Put that key in BREAKER_AUDIT_KEY or "
-                    f"{settings.BREAKER_HOME / 'audit.key'}, or pass --lost-audit-key"
+                    f"its audit log is kept under another key. Put it in {safeguards.key_places()}, "
+                    "or pass --lost-audit-key"
                 )
             _load(snapshot)
     except (BackupError, OSError) as error:
         cause = getattr(error, "strerror", None) or error
         raise CommandError(f"Cannot restore {args.file}: {cause}.") from error
     with database.opened():  # which migrates, and engages the kill
+        if not has_key:
+            audit.adopt_key(actor(), "Restored from a backup whose audit key is lost.")
         say(f"Restored the backup of {manifest.made_at:%Y-%m-%d %H:%M} UTC.")
         say("All fleets are killed. Start the server, check what has happened since, and release the kill.")
 

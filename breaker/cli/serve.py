@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from django.conf import settings
 
 from breaker import environment
-from breaker.cli import database, demo, presence, webserver, welcome
+from breaker.cli import database, demo, presence, safeguards, webserver, welcome
 
 DEFAULT_PORT = 8000
 
@@ -30,8 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     address, port = webserver.find_address(args.host, args.port)
-    os.environ["_BREAKER_SERVED_URL"] = environment.origin("http", args.host, port)
     local_url = environment.origin("http", webserver.reachable(address), port)
+    os.environ["_BREAKER_SERVED_URL"] = environment.origin("http", args.host, port)
+    os.environ["_BREAKER_LOCAL_URL"] = local_url
 
     with ExitStack() as stack:
         if args.demo:
@@ -40,14 +41,14 @@ def run(args: argparse.Namespace) -> None:
         with database.opened():
             from breaker.jobs.health import expect_jobs
 
+            safeguards.refuse_mismatch()
             expect_jobs()
-            welcome.check_audit_key()
             # Once more: migrating took a while, and the first start's password must not go unprinted.
             webserver.find_address(address, port)
             first_start = None if args.no_setup else welcome.set_up()
 
         def announce() -> None:
-            (settings.BREAKER_HOME / "served.url").write_text(local_url)  # for drills
+            (settings.BREAKER_HOME / "served.url").write_text(local_url)  # for drills in other processes
             welcome.announce(local_url, first_start)
             if args.demo:
                 stack.enter_context(demo.agents(local_url))

@@ -6,7 +6,7 @@ breaker token create --user ana --scopes read,stop      for a person's scripts
 
 import argparse
 
-from breaker.cli import CommandError, actor, add_action, database, print_table, say
+from breaker.cli import CommandError, actor, add_action, database, print_table, safeguards, say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,6 +29,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _create(args: argparse.Namespace) -> None:
+    safeguards.refuse_mismatch()
     print(_for_agents(args) if args.user is None else _for_user(args))
 
 
@@ -82,3 +83,4 @@ def _revoke(args: argparse.Namespace) -> None:
         raise CommandError(f"There is no token {args.id}. See `breaker token list`.")
     tokens.revoke(token, actor())
     say(f"Token {token.id} is revoked.")
+    safeguards.warn_after_stop()

@@ -7,7 +7,7 @@ import argparse
 import getpass
 import sys
 
-from breaker.cli import CommandError, actor, add_action, database, print_table, say
+from breaker.cli import CommandError, actor, add_action, database, print_table, safeguards, say
 from breaker.cli.welcome import new_password
 
 ROLES = ("viewer", "oncall", "operator", "admin")
@@ -44,6 +44,7 @@ def run(args: argparse.Namespace) -> None:
 def _create(args: argparse.Namespace) -> None:
     from breaker.store import users
 
+    safeguards.refuse_mismatch()
     typed = _typed_password(args)
     password = typed or new_password()
     user = users.create(args.name, args.role, password, actor(), args.email)
@@ -55,6 +56,7 @@ def _create(args: argparse.Namespace) -> None:
 def _set_password(args: argparse.Namespace) -> None:
     from breaker.store import users
 
+    safeguards.refuse_mismatch()
     user = users.get(args.name)
     typed = _typed_password(args)
     password = typed or new_password()
@@ -67,14 +69,18 @@ def _set_password(args: argparse.Namespace) -> None:
 def _change(args: argparse.Namespace) -> None:
     from breaker.store import users
 
-    if (args.role, args.active, args.email) == (None, None, None) and not args.remove_totp:
+    changes_more = args.role is not None or args.email is not None or args.remove_totp
+    if args.active is None and not changes_more:
         raise CommandError("Say what to change: --role, --email, --active, --no-active or --remove-totp.")
+    if args.active or changes_more:  # shutting somebody out is a stop
+        safeguards.refuse_mismatch()
     user = users.get(args.name)
     users.change(user, actor(), role=args.role, active=args.active, email=args.email)
     if args.remove_totp:
         had_one = users.remove_second_factor(user, actor())
         say("Removed the second factor." if had_one else "There was no second factor to remove.")
     say(f"{user.username} has the role {user.role}, and is {'active' if user.is_active else 'deactivated'}.")
+    safeguards.warn_after_stop()
 
 
 def _list(args: argparse.Namespace) -> None:

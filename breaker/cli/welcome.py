@@ -46,19 +46,6 @@ def new_password() -> str:
     return "".join(secrets.choice("abcdefghjkmnpqrstuvwxyz23456789") for _ in range(20))
 
 
-def check_audit_key() -> None:
-    """Machines that each generate a key would leave a log that none of them can verify."""
-    from breaker.store import audit
-    from breaker.store.models import AuditEntry
-
-    newest = AuditEntry.objects.order_by("number").last()
-    if newest and newest.key_id != audit.key_id():
-        logger.error(
-            "The audit log was last signed with another key, so `breaker audit verify` will fail. "
-            "Give every process the same BREAKER_AUDIT_KEY."
-        )
-
-
 def announce(local_url: str, first_start: FirstStart | None) -> None:
     headline = f"Breaker {__version__} is running at {settings.BREAKER_URL}"
     if first_start is None:

@@ -4,8 +4,11 @@ import hashlib
 import hmac
 import json
 import re
+from bisect import bisect_right
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 from django.conf import settings
@@ -14,6 +17,7 @@ from django.db import transaction
 from breaker.engine import clock
 from breaker.engine.answers import Event
 from breaker.engine.commands import Actor
+from breaker.engine.errors import Invalid
 from breaker.store import outbox
 from breaker.store.models import AuditEntry, Fleet, Installation
 
@@ -41,6 +45,7 @@ KINDS = (
     "channel_created",
     "channel_deleted",
     "audit_broken",
+    "audit_key_adopted",
 )
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -78,6 +83,31 @@ def key_id() -> str:
     return _sign("key id")[:16]
 
 
+def log_key_id() -> str:
+    """Of the key that the log is kept under: the one last adopted, or else the first that signed."""
+    ids = AuditEntry.objects.order_by("number").values_list("key_id", flat=True)
+    return ids.filter(kind="audit_key_adopted").last() or ids.first() or key_id()
+
+
+def adopt_key(by: Actor, reason: str) -> list[list[int]]:
+    """Keep the log under this process's key from now on, and accept the entries that others have signed.
+
+    Returns the first and last number of each stretch of those. With none, nothing is logged.
+    """
+    if not storable(reason):
+        raise Invalid("Give a reason: it goes on the record.", field="reason")
+    stretches: list[list[int]] = []
+    foreign = AuditEntry.objects.exclude(key_id=key_id()).order_by("number")
+    for number in foreign.values_list("number", flat=True).iterator():
+        if stretches and stretches[-1][1] == number - 1:
+            stretches[-1][1] = number
+        else:
+            stretches.append([number, number])
+    if stretches:
+        record("audit_key_adopted", by, reason=reason, unchecked=stretches)
+    return stretches
+
+
 @dataclass(frozen=True)
 class Verification:
     """`number` and `head` are those of the last good entry."""
@@ -85,6 +115,7 @@ class Verification:
     number: int
     head: str
     problem: str = ""
+    unchecked: int = 0  # entries under another key, accepted when this one was adopted
 
     @property
     def ok(self) -> bool:
@@ -99,16 +130,19 @@ def verify(
     number, head = (after.number, after.head) if after else (0, "")
     found = not known_head or known_head == head
     end = None if limit is None else number + limit
+    accepted, unchecked, problem = _accepted_stretches(), 0, ""
     for entry in AuditEntry.objects.filter(number__gt=number).order_by("number")[:limit].iterator():
-        if problem := _problem(entry, number + 1, head):
-            return Verification(number, head, f"entry {number + 1} {problem}")
+        is_accepted = _is_within(accepted, entry.number) and entry.key_id != key_id()
+        if problem := _problem(entry, number + 1, head, is_accepted=is_accepted):
+            return Verification(number, head, f"entry {number + 1} {problem}", unchecked)
         number, head = entry.number, entry.mac
+        unchecked += is_accepted
         found = found or head == known_head
     if number != end and number < expected.audit_number:
-        return Verification(number, head, f"entry {number + 1} is missing: the log's tail was cut")
-    if not found:
-        return Verification(number, head, f"no entry has the head {known_head}: the tail was cut or replaced")
-    return Verification(number, head)
+        problem = f"entry {number + 1} is missing: the log's tail was cut"
+    elif not found:
+        problem = f"no entry has the head {known_head}: the tail was cut or replaced"
+    return Verification(number, head, problem, unchecked)
 
 
 def problem_with(entry: AuditEntry) -> str:
@@ -149,9 +183,22 @@ def _entry(number: int, previous: str, fleet: str, event: Event) -> AuditEntry:
     return entry
 
 
-def _problem(entry: AuditEntry, number: int, previous: str) -> str:
+def _problem(entry: AuditEntry, number: int, previous: str, *, is_accepted: bool) -> str:
     if entry.number != number:
         return "is missing"
-    if problem := problem_with(entry):
+    if not is_accepted and (problem := problem_with(entry)):
         return problem
-    return "" if entry.content["previous"] == previous else "does not follow the entry before it"
+    with suppress(ValueError, LookupError, TypeError):  # text that nothing vouches for may be anything
+        if entry.content["previous"] == previous:
+            return ""
+    return "does not follow the entry before it"
+
+
+def _accepted_stretches() -> list[list[int]]:
+    adoption = AuditEntry.objects.filter(kind="audit_key_adopted", key_id=key_id()).order_by("number").last()
+    return adoption.data["unchecked"] if adoption and not problem_with(adoption) else []
+
+
+def _is_within(stretches: list[list[int]], number: int) -> bool:
+    index = bisect_right(stretches, number, key=itemgetter(0))
+    return index > 0 and number <= stretches[index - 1][1]

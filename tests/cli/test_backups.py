@@ -1,9 +1,13 @@
+import io
+import json
+import shutil
 import stat
 import subprocess
 import zipfile
 
 import pytest
 
+from breaker.backups.archive import MANIFEST
 from tests.support import Server
 from tests.support.load import Traffic
 
@@ -58,20 +62,46 @@ def test_postgresql_moves_to_an_empty_database_through_a_pipe(postgres, tmp_path
     assert "rules:" in new.cli("policy", "export", "--fleet", "shop").stdout
 
 
+def test_a_newer_client_restores_to_an_older_server(postgres, tmp_path):
+    server = Server(tmp_path, BREAKER_DATABASE_URL=postgres.create_database())
+    server.cli("token", "create", "--fleet", "shop")
+    server.cli("backup", "backup.zip")
+    (tmp_path / "pg_restore").write_text(
+        f'#!/bin/sh\n"{postgres.bin}/pg_restore" "$@" || exit\n'
+        "for one; do case $one in --file=*) script=${one#*=};; esac; done\n"
+        'grep -q transaction_timeout "$script" || sed -i "2i SET transaction_timeout = 0;" "$script"\n'
+    )
+    (tmp_path / "pg_restore").chmod(0o700)
+    server.env["PATH"] = f"{tmp_path}:{server.env['PATH']}"
+
+    server.cli("restore", "backup.zip")
+
+
+def repacked(data, **manifest):
+    """Without compression, in which a flipped bit may change nothing."""
+    with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(packed := io.BytesIO(), "w") as new:
+        new.writestr(MANIFEST, json.dumps(json.loads(old.read(MANIFEST)) | manifest))
+        new.writestr("breaker.sqlite3", old.read("breaker.sqlite3"))
+    return packed.getvalue()
+
+
 @pytest.mark.parametrize(
-    "damage",
+    ("spoil", "cause"),
     [
-        lambda data: b"",
-        lambda data: data[: len(data) // 2],
-        lambda data: data[:5000] + bytes([data[5000] ^ 1]) + data[5001:],
+        (lambda data: b"", "damaged"),
+        (lambda data: data[: len(data) // 2], "damaged"),
+        (lambda data: repacked(data).replace(b"shop", b"shoq", 1), "damaged"),
+        (lambda data: repacked(data, version="99.0rc1"), "newer than this one"),
+        (lambda data: repacked(data, format=2, database={"changed": True}), "newer than this one"),
+        (lambda data: repacked(data, database="postgresql"), "holds a postgresql database"),
     ],
-    ids=["empty", "cut", "flipped"],
+    ids=["empty", "cut", "flipped", "later-release", "later-format", "other-database"],
 )
-def test_a_damaged_backup_changes_nothing(original, tmp_path, damage):
-    (tmp_path / "damaged").write_bytes(damage((original.folder / "backup.zip").read_bytes()))
+def test_a_backup_that_cannot_be_used_changes_nothing(original, tmp_path, spoil, cause):
+    (tmp_path / "spoilt").write_bytes(spoil((original.folder / "backup.zip").read_bytes()))
     before = (original.home / "breaker.sqlite3").read_bytes()
 
-    assert "damaged" in original.cli("restore", tmp_path / "damaged", status=1).stderr
+    assert cause in original.cli("restore", tmp_path / "spoilt", status=1).stderr
     assert (original.home / "breaker.sqlite3").read_bytes() == before
 
 
@@ -85,10 +115,13 @@ def test_a_backup_is_private_and_holds_no_key(original):
     )
 
 
-def test_a_new_machine_needs_the_audit_key(original, installation):
-    backup = original.folder / "backup.zip"
-    assert "another audit key" in installation.cli("restore", backup, status=1).stderr
+def test_a_new_machine_needs_the_logs_key_whoever_made_the_backup(original, installation, tmp_path):
+    backup = tmp_path / "backup.zip"
+    installation.env["BREAKER_AUDIT_KEY"] = "not the key of the log"
+    Server(original.folder, BREAKER_AUDIT_KEY="not the key of the log").cli("backup", backup)
+    assert "another key" in installation.cli("restore", backup, status=1).stderr
 
+    del installation.env["BREAKER_AUDIT_KEY"]
     installation.env["BREAKER_AUDIT_KEY_FILE"] = str(original.home / "audit.key")
     installation.cli("restore", backup)
     installation.cli("audit", "verify")
@@ -101,12 +134,14 @@ def test_a_database_that_no_longer_opens_can_be_restored(original, installation)
 
     installation.cli("restore", original.folder / "backup.zip", "--lost-audit-key")
 
+    assert "unchecked: 2." in installation.cli("audit", "verify").stderr
     assert "rules:" in installation.cli("policy", "export", "--fleet", "shop").stdout
 
 
 def test_a_backup_unpacked_by_hand_starts_killed_too(original, installation):
     with zipfile.ZipFile(original.folder / "backup.zip") as archive:
         archive.extract("breaker.sqlite3", installation.home)
+    shutil.copy(original.home / "audit.key", installation.home)
     token = installation.cli("token", "create", "--fleet", "shop").stdout.strip()
 
     with installation as server:

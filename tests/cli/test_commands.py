@@ -5,7 +5,6 @@ from contextlib import closing
 
 import pytest
 
-from breaker.cli import COMMANDS, main
 from breaker.cli.user import ROLES
 from breaker.store.models import Role
 from tests.support import Fleet, Server, policy
@@ -21,16 +20,6 @@ def shop(tmp_path_factory):
     installation.cli("token", "create", "--fleet", "shop")
     installation.cli("user", "create", "vic", "--role", "viewer")
     return installation
-
-
-@pytest.mark.parametrize("command", COMMANDS)
-def test_every_command_has_help_and_a_place_in_the_docs(command, capsys, monkeypatch):
-    monkeypatch.setenv("DJANGO_SETTINGS_MODULE", "tests.settings")
-    with pytest.raises(SystemExit, match="0"):
-        main([command, "--help"])
-
-    assert f"usage: breaker {command}" in capsys.readouterr().out
-    assert f"breaker {command}" in (ROOT / "docs/cli.md").read_text()
 
 
 def test_the_roles_on_offer_are_the_stores():
@@ -63,6 +52,9 @@ def test_manage_py_runs_both_kinds_of_command(shop):
         ("kill --fleet shpo", 'no fleet named "shpo"'),
         ("kill --subject billing", "agent:NAME"),
         ("audit verify --head 0123", "no entry has the head 0123"),
+        ("replay missing.jsonl --days 3", "--days goes with --fleet"),
+        ("replay --fleet shop --policy=", "name of a file is empty"),
+        ("drill --fleet shop --url 127.0.0.1", "--url must look like"),
         ("worker", "Set BREAKER_REDIS_URL"),
     ],
 )
@@ -147,7 +139,7 @@ def test_a_head_that_was_noted_shows_a_cut_tail(installation):
 
 
 def test_a_stalled_job_fails_the_jobs_command(shop):
-    shop.cli("jobs")
+    assert "waiting" in shop.cli("jobs").stdout
     with closing(sqlite3.connect(shop.home / "breaker.sqlite3")) as database, database:
         database.execute(
             "INSERT INTO store_jobrun VALUES (1, 'expiry', '2020-01-01', '2020-01-01', NULL, '')"

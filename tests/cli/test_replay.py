@@ -3,6 +3,7 @@ import os
 import pty
 import random
 import subprocess
+from contextlib import suppress
 
 import pytest
 
@@ -133,10 +134,13 @@ def test_a_terminal_gets_a_progress_bar(installation, tmp_path):
     ours, theirs = pty.openpty()
     command = [installation.program, "replay", tmp_path / "in.jsonl"]
     subprocess.run(command, stdout=subprocess.DEVNULL, stderr=theirs, check=True)
-
-    assert b"Replaying [###" in os.read(ours, 4096)
-    os.close(ours)
     os.close(theirs)
+    shown = b""
+    with os.fdopen(ours, "rb", buffering=0) as terminal, suppress(OSError):  # Linux ends it with an error
+        while more := terminal.read(4096):
+            shown += more
+
+    assert b"Replaying [###" in shown
 
 
 def test_a_fleet_and_its_export_trip_where_it_did_live(any_server):

@@ -18,8 +18,8 @@ def banner(server):
 
 
 def long_poll(server, fleet, version):
-    connection = HTTPConnection("127.0.0.1", server.port, timeout=60)
-    path = f"/api/v1/status?agent=bot&version={version}&wait=25"
+    connection = HTTPConnection("127.0.0.1", server.port, timeout=120)
+    path = f"/api/v1/status?agent=bot&version={version}&wait=60"
     connection.request("GET", path, headers={"Authorization": f"Bearer {fleet.token}"})
     return closing(connection)
 
@@ -62,7 +62,7 @@ def test_stopping_does_not_wait_for_long_polls(own_server, number):
         fleet.ask().expect(200)
         own_server.process.popen.send_signal(number)
 
-        assert own_server.process.popen.wait(timeout=20) == 0  # before the poll's own 25 seconds
+        assert own_server.process.popen.wait(timeout=50) == 0  # before the poll's own 60 seconds
 
     assert "Traceback" not in own_server.process.output
     assert not is_listening(own_server.port)

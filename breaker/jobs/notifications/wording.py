@@ -30,6 +30,7 @@ _KINDS: dict[str, tuple[str, str, Tone]] = {
     "policy_changed": ("{actor} changed the policy", "policy changed", "info"),
     "drill_failed": ("A drill failed", "drill failed", "failure"),
     "audit_broken": ("The audit log does not verify", "audit log broken", "failure"),
+    "audit_key_adopted": ("{actor} adopted an audit key", "audit key adopted", "warning"),
     "test": ("A test from {actor}", "test", "info"),
 }
 _BY_SEVERITY: tuple[Tone, ...] = ("failure", "warning", "info", "success")
