@@ -86,7 +86,9 @@ def create(
 def delete(channel: Channel, by: Actor) -> None:
     """What it has not delivered goes with it."""
     Installation.lock()  # the outbox is written under this lock, and must not name a channel that has gone
-    if Channel.objects.filter(id=channel.id).delete()[0]:
+    # Django deletes the deliveries first. A sender locks the channel first, so the two could deadlock.
+    if found := Channel.objects.select_for_update().filter(id=channel.id).first():
+        found.delete()
         _log("channel_deleted", channel, by)
 
 

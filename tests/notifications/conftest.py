@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 import pytest
 from django.utils import timezone
 
+from breaker.jobs.notifications import dispatcher, flight, transport
 from tests.notifications.helpers import Shop
 from tests.support.inbox import Inbox
 
@@ -23,7 +24,11 @@ def loopback_only(monkeypatch):
 
 @pytest.fixture
 def wait(monkeypatch):
-    """Stops Django's clock. `wait(seconds=3)` moves it on."""
+    """Stops Django's clock, and lifts the limits that go by real time. `wait(seconds=3)` moves it on."""
+    monkeypatch.setattr(dispatcher, "LONGEST_RUN_SECONDS", 600)
+    monkeypatch.setattr(flight, "TURN_SECONDS", 600)
+    monkeypatch.setattr(flight, "DEADLINE_SECONDS", 600)
+    monkeypatch.setattr(transport, "TIMEOUT_SECONDS", 600)
 
     class Stopped(datetime):
         at = timezone.now()

@@ -1,7 +1,9 @@
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import psycopg
 import pytest
 from django.core import serializers
 from hypothesis import given, settings
@@ -11,6 +13,7 @@ from breaker.engine.errors import Conflict, Invalid
 from breaker.store import addresses, channels
 from breaker.store.models import AuditEntry, Channel
 from tests.notifications.helpers import Shop, deliver
+from tests.support import eventually
 
 
 @pytest.mark.parametrize(
@@ -121,6 +124,25 @@ def test_a_fleet_has_a_bounded_number_of_channels(shop, inbox, monkeypatch):
 
     with pytest.raises(Conflict, match="at most 1"):
         shop.channel(inbox.url)
+
+
+def test_deleting_a_channel_does_not_deadlock_with_its_sender(postgres_server, inbox):
+    fleet, admin = postgres_server.fleet(), postgres_server.admin
+    channel = admin.post("channels", {"fleet": fleet.name, "url": inbox.url}).expect(201).id
+    fleet.trip()
+    eventually(lambda: admin.get(f"channels/{channel}").delivered_at)
+    blocked = "SELECT 1 FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))"
+
+    with (
+        ThreadPoolExecutor(1) as pool,
+        psycopg.connect(postgres_server.env["BREAKER_DATABASE_URL"]) as sender,
+    ):
+        sender.execute("UPDATE store_channel SET failures = 0 WHERE id = %s", [channel])
+        deletion = pool.submit(admin.request, "DELETE", f"channels/{channel}")
+        eventually(lambda: sender.execute(blocked).fetchall())
+        sender.execute("UPDATE store_delivery SET failures = 0 WHERE channel_id = %s", [channel])
+
+    deletion.result().expect(204)
 
 
 def test_a_server_does_not_load_apprise_until_it_must():

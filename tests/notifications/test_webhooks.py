@@ -92,6 +92,21 @@ def test_a_dead_receiver_gets_one_attempt_a_turn_however_much_waits(shop, inbox,
     assert len(set(inbox.events())) == len(inbox.events()) == 150
 
 
+def test_a_kill_need_not_wait_for_a_slow_receiver_to_take_its_backlog(shop, inbox, monkeypatch):
+    monkeypatch.setattr(flight, "TURN_SECONDS", 0)
+    shop.channel(inbox.url)
+    shop.trip("a", "b", "c")
+    inbox.answering.clear()
+    sender = threading.Thread(target=deliver_elsewhere)
+    sender.start()
+    eventually(lambda: inbox.attempts)
+    shop.kill()
+    inbox.answering.set()
+    sender.join()
+
+    assert [subject for _, subject in inbox.events()] == ["agent:a", "fleet", "agent:b", "agent:c"]
+
+
 def test_a_kill_passes_a_backlog_and_a_backoff(shop, inbox):
     shop.channel(inbox.url)
     inbox.status = 503
