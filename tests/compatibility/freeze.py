@@ -1,6 +1,8 @@
 """Freezes what this release stores, for later releases to open. A frozen folder is never made again.
 
 python -m tests.compatibility.freeze FOLDER     (which holds a policy.yaml)
+
+Use PostgreSQL 15's programs: pg_restore cannot read what a newer pg_dump has made.
 """
 
 import gzip
@@ -12,17 +14,19 @@ from contextlib import closing
 from pathlib import Path
 
 from tests.support import Fleet, Server, eventually
+from tests.support.services import Postgres
 
 FLEET = "shop"
 SETTINGS = {"BREAKER_AUDIT_KEY": "the audit key of the frozen fixtures, and of nothing else"}
 SETTINGS |= {"BREAKER_RETENTION_DAYS": "36500", "BREAKER_URL": "http://localhost:8000"}
 LASTING_RULES = ("budget", "errors", "retries", "ping-pong", "spread", "flagged", "runs")
 ARGUMENTS = {"order": 17, "nonce": "a81f3c9e77d2"}
+CHANNEL = {"url": "http://127.0.0.1/never-called", "events": ["drill_scheduled"]}
 
 
 def stored(fleet):
     """All that the API shows and that does not change with time."""
-    lists = {route: fleet.list(route) for route in ("trips", "kills", "actions", "audit")}
+    lists = {route: fleet.list(route) for route in ("trips", "kills", "actions", "audit", "channels")}
     lists["meters"] = [meter for meter in fleet.list("meters") if meter["rule"] in LASTING_RULES]
     return lists
 
@@ -48,19 +52,38 @@ def live(server, fleet):
     ana.kill(fleet, subject="target:bank", reason="under review")
 
 
-def main(folder):
-    with tempfile.TemporaryDirectory() as scratch, Server(Path(scratch), **SETTINGS) as server:
-        server.admin.put(f"fleets/{FLEET}", {"policy": (folder / "policy.yaml").read_text()}).expect(201)
-        fleet = Fleet(server, FLEET, server.admin.post("tokens", {"fleet": FLEET}).token)
-        live(server, fleet)
-        facts = {"tokens": {"admin": server.admin.token, "agent": fleet.token}, "lists": stored(fleet)}
-        facts["head"] = server.cli("audit", "verify").stdout.strip()
-        (folder / "facts.json").write_text(json.dumps(facts, indent=1) + "\n")
-        server.cli("backup", folder / "backup.zip")
+def freeze(server, policy, folder):
+    """Use the server, then keep a backup of it and the facts that must be found there again."""
+    folder.mkdir(exist_ok=True)
+    server.admin.put(f"fleets/{FLEET}", {"policy": policy}).expect(201)
+    fleet = Fleet(server, FLEET, server.admin.post("tokens", {"fleet": FLEET}).token)
+    secret = server.admin.post("channels", {"fleet": FLEET, **CHANNEL}).expect(201).secret
+    live(server, fleet)
+    facts = {
+        "tokens": {"admin": server.admin.token, "agent": fleet.token},
+        "password": server.admin.password,
+        "channel_secret": secret,
+        "lists": stored(fleet),
+        "head": server.cli("audit", "verify").stdout.strip(),
+    }
+    (folder / "facts.json").write_text(json.dumps(facts, indent=1) + "\n")
+    server.cli("backup", folder / "backup.zip")
+
+
+def main(release, scratch):
+    policy = (release / "policy.yaml").read_text()
+    with Server(scratch / "sqlite", **SETTINGS) as server:
+        freeze(server, policy, release / "sqlite")
         with closing(sqlite3.connect(server.home / "breaker.sqlite3")) as database:
             database.execute("VACUUM INTO ?", [f"{scratch}/copy"])
-        (folder / "breaker.sqlite3.gz").write_bytes(gzip.compress(Path(scratch, "copy").read_bytes()))
+        (release / "sqlite/breaker.sqlite3.gz").write_bytes(gzip.compress((scratch / "copy").read_bytes()))
+    with (
+        Postgres() as postgres,
+        Server(scratch / "postgresql", BREAKER_DATABASE_URL=postgres.create_database(), **SETTINGS) as server,
+    ):
+        freeze(server, policy, release / "postgresql")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve())
+    with tempfile.TemporaryDirectory() as temporary:
+        main(Path(sys.argv[1]).resolve(), Path(temporary))

@@ -9,8 +9,11 @@ from pathlib import Path
 import pytest
 
 from breaker.engine.parsing import parse_policy
-from tests.compatibility.freeze import ARGUMENTS, FLEET, SETTINGS, stored
+from breaker.store import channels
+from breaker.store.models import Channel
+from tests.compatibility.freeze import ARGUMENTS, CHANNEL, FLEET, SETTINGS, stored
 from tests.support import Fleet, Operator, Server
+from tests.support.sessions import Session
 
 RELEASES = sorted(Path(__file__).parent.glob("release-*"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
@@ -27,19 +30,38 @@ def holds(found, frozen):
 
 def unpack(release, path):
     path.parent.mkdir(exist_ok=True)
-    path.write_bytes(gzip.decompress((release / "breaker.sqlite3.gz").read_bytes()))
+    path.write_bytes(gzip.decompress((release / "sqlite/breaker.sqlite3.gz").read_bytes()))
 
 
-def opened_whole(server, release):
-    facts = json.loads((release / "facts.json").read_text())
-    server._people["root"] = Operator(server, "root", "", facts["tokens"]["admin"])
+def rows_of(release, scratch, query):
+    unpack(release, scratch / "database")
+    with closing(sqlite3.connect(scratch / "database")) as database:
+        return database.execute(query).fetchall()
+
+
+def facts_in(folder):
+    return json.loads((folder / "facts.json").read_text())
+
+
+def opened_whole(server, folder):
+    facts = facts_in(folder)
+    server._people["root"] = Operator(server, "root", facts["password"], facts["tokens"]["admin"])
     fleet = Fleet(server, FLEET, facts["tokens"]["agent"])
     found = stored(fleet)
     for name, frozen in facts["lists"].items():
         assert frozen and [entry for entry in frozen if not holds(found[name], [entry])] == []
-    assert server.admin.get(f"fleets/{FLEET}").policy == (release / "policy.yaml").read_text()
-    server.cli("audit", "verify", "--head", facts["head"])
+    assert server.admin.get(f"fleets/{FLEET}").policy == (folder.parent / "policy.yaml").read_text()
+    assert "unchecked" not in server.cli("audit", "verify", "--head", facts["head"]).stderr
     return fleet
+
+
+def assert_goes_on_deciding(fleet):
+    assert [fleet.ask(run="failing").reason, fleet.ask(target="bank").reason] == ["open", "killed"]
+    fleet.server.admin.reauthorize(fleet.ask("treasurer").trip).expect(202)
+    fleet.act(cost=4, args=ARGUMENTS)  # within the grant
+    assert fleet.ask(cost=1).expect(423).rule == "budget"
+    forms = [action["args"] for action in fleet.list("actions") if action.get("args")]
+    assert len(forms) == 3 and len({(form["$digest"], form["intent"]) for form in forms}) == 1
 
 
 @each_release
@@ -47,29 +69,37 @@ def test_a_database_opens_whole_and_goes_on_deciding(release, tmp_path):
     server = Server(tmp_path, **SETTINGS)
     unpack(release, server.home / "breaker.sqlite3")
     with server:
-        fleet = opened_whole(server, release)
-
-        assert [fleet.ask(run="failing").reason, fleet.ask(target="bank").reason] == ["open", "killed"]
-        server.admin.reauthorize(fleet.ask("treasurer").trip).expect(202)
-        fleet.act(cost=4, args=ARGUMENTS)  # within the grant
-        assert fleet.ask(cost=1).expect(423).rule == "budget"
-        forms = [action["args"] for action in fleet.list("actions") if action.get("args")]
-        assert len(forms) == 3 and len({(form["$digest"], form["intent"]) for form in forms}) == 1
+        assert_goes_on_deciding(opened_whole(server, release / "sqlite"))
+        assert Session(server.admin).get("/settings/").status == 200
 
 
 @each_release
-def test_a_backup_restores_whole_and_killed(release, tmp_path):
-    server = Server(tmp_path, **SETTINGS)
-    server.cli("restore", release / "backup.zip")
+def test_a_backup_restores_whole_and_killed(release, any_installation):
+    server = any_installation
+    server.env |= SETTINGS
+    folder = release / ("postgresql" if "BREAKER_DATABASE_URL" in server.env else "sqlite")
+    server.cli("restore", folder / "backup.zip")
     with server:
-        assert opened_whole(server, release).ask().reason == "killed"
+        fleet = opened_whole(server, folder)
+        assert fleet.ask().reason == "killed"
+
+        server.admin.release(server.admin.get("kills").results[0]["id"]).expect(200)
+        assert_goes_on_deciding(fleet)
+
+
+@each_release
+def test_a_channels_secrets_can_still_be_read(release, tmp_path, settings):
+    settings.BREAKER_AUDIT_KEY = SETTINGS["BREAKER_AUDIT_KEY"]
+    [(sealed,)] = rows_of(release, tmp_path, "SELECT sealed FROM store_channel")
+
+    found = channels.credentials(Channel(sealed=sealed))
+
+    assert found == (CHANNEL["url"], facts_in(release / "sqlite")["channel_secret"])
 
 
 @each_release
 def test_a_policy_still_finds_each_of_its_meters(release, tmp_path):
-    unpack(release, tmp_path / "database")
-    with closing(sqlite3.connect(tmp_path / "database")) as database:
-        versions = database.execute("SELECT text, slots FROM store_policyversion").fetchall()
+    versions = rows_of(release, tmp_path, "SELECT text, slots FROM store_policyversion")
 
     assert len(versions) == 2  # the starter too
     for text, slots in versions:
