@@ -298,9 +298,7 @@ def test_observing_shows_the_asks_that_leave_a_required_quantity_out(fleet_with)
     assert details == ['Rule "r" requires cost in every ask, and work left it out.'] * 2
 
 
-@pytest.mark.parametrize(
-    ("effect", "logged"), [("trip", ["steps", "steps", "runs"]), ("warn", ["steps"] * 2)]
-)
+@pytest.mark.parametrize(("effect", "more"), [("trip", ["runs"]), ("warn", [])])
 def test_observing_counts_the_runs_that_would_have_tripped(fleet_with, effect, more):
     steps = f"name: steps, signal: actions, per: run, limit: 1, effect: {effect}"
     fleet = fleet_with(steps, "name: runs, signal: tripped_runs, limit: 1", mode="observe")
