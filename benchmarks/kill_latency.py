@@ -14,12 +14,12 @@ from pathlib import Path
 
 from breaker_client import Breaker, Stopped
 from tests.support import Server
+from tests.support.load import BUDGET
 
 AGENTS = 1_000
 KILLS = 5
 STARTED_TOGETHER = 50
 TARGET_SECONDS = 0.25
-RULE = "name: budget, signal: spend, per: fleet, limit: 1000000"
 
 
 def keep_asking(url, token, stop, results):
@@ -64,7 +64,7 @@ async def own_long_poll(fleet, number, ready):
 
 async def one_kill(server, agent):
     gc.collect()  # The thousand dead agents of the last round are not this round's work.
-    fleet, ready = server.fleet(RULE), asyncio.Semaphore(0)
+    fleet, ready = server.fleet(BUDGET), asyncio.Semaphore(0)
     fleet.version, fleet.everyone_told = fleet.status(agent="").version, asyncio.Barrier(AGENTS)
     tasks = []
     for numbers in (range(first, first + STARTED_TOGETHER) for first in range(0, AGENTS, STARTED_TOGETHER)):
@@ -80,7 +80,7 @@ async def one_kill(server, agent):
 
 
 def measure(server, name, agent):
-    spawn, other = multiprocessing.get_context("spawn"), server.fleet(RULE)
+    spawn, other = multiprocessing.get_context("spawn"), server.fleet(BUDGET)
     stop, results = spawn.Event(), spawn.Queue()
     spawn.Process(target=keep_asking, args=[server.url, other.token, stop, results], daemon=True).start()
     delays = [delay for _ in range(KILLS) for delay in asyncio.run(one_kill(server, agent))]

@@ -11,13 +11,12 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from tests.support import Server
-from tests.support.load import Flood
+from tests.support.load import BUDGET, Flood
 from tests.support.services import Postgres
 from tests.support.sessions import Session
 
 KILLS = 7
 TARGET_SECONDS = 1
-RULE = "name: budget, signal: spend, per: fleet, limit: 1000000000"
 
 
 def from_console(session, fleet, subject):
@@ -42,7 +41,7 @@ def timings(way, session, fleet, label):
 
 
 def measure(name, server):
-    fleet, session = server.fleet(RULE), Session(server.admin)
+    fleet, session = server.fleet(BUDGET), Session(server.admin)
     for way in (from_console, from_command_line):
         idle = statistics.median(timings(way, session, fleet, "idle"))
         with Flood(fleet) as flood:

@@ -3,9 +3,7 @@ from redis import Redis
 
 from tests.support import Server, eventually
 from tests.support.inbox import Inbox
-from tests.support.load import Traffic
-
-BUDGET = "name: budget, signal: spend, per: fleet, limit: 1000000"
+from tests.support.load import BUDGET, Traffic
 
 
 def ids_about(inbox, text):

@@ -2,9 +2,7 @@ import os
 import signal
 import time
 
-from tests.support.load import UNREACHABLE, Traffic
-
-BUDGET = "name: budget, signal: spend, per: fleet, limit: 1000000"
+from tests.support.load import BUDGET, UNREACHABLE, Traffic
 
 
 def test_sigkill_among_commits_loses_and_doubles_nothing(any_installation):

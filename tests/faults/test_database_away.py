@@ -3,10 +3,8 @@ import resource
 import pytest
 
 from tests.support import Server, eventually
-from tests.support.load import UNREACHABLE, Traffic
+from tests.support.load import BUDGET, UNREACHABLE, Traffic
 from tests.support.services import Postgres
-
-BUDGET = "name: budget, signal: spend, per: fleet, limit: 1000000"
 
 
 def test_without_postgresql_the_answer_is_503_until_it_returns(tmp_path):

@@ -3,10 +3,8 @@ from decimal import Decimal
 
 import pytest
 
-from tests.support.load import Flood, Traffic
+from tests.support.load import BUDGET, Flood, Traffic
 from tests.support.sessions import Session
-
-BUDGET = "name: budget, signal: spend, per: fleet, limit: 1000000000"
 
 
 @pytest.mark.parametrize("way", ["console", "command line"])

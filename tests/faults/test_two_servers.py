@@ -3,7 +3,7 @@ import time
 import pytest
 
 from tests.support import concurrently
-from tests.support.load import Traffic
+from tests.support.load import BUDGET, Traffic
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +47,7 @@ def test_one_id_sent_to_both_servers_counts_once(postgres_server, second):
 
 
 def test_a_kill_on_one_server_holds_on_the_other(postgres_server, second):
-    fleet = postgres_server.fleet("name: budget, signal: spend, per: fleet, limit: 1000000")
+    fleet = postgres_server.fleet(BUDGET)
 
     with Traffic(fleet.through(second)) as traffic:
         traffic.wait_for(200)

@@ -12,6 +12,7 @@ from http.client import HTTPException
 
 from tests.support.waiting import eventually
 
+BUDGET = "name: budget, signal: spend, per: fleet, limit: 1000000000"  # counts it all, and stops nothing
 UNREACHABLE = "unreachable"
 
 
