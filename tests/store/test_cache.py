@@ -10,7 +10,7 @@ from django.core.cache import cache
 
 def count(_):
     for _ in range(25):
-        while not cache.add("lock", True, timeout=5):
+        while not cache.add("lock", True, timeout=120):
             pass
         cache.set("count", cache.get("count", 0) + 1)
         cache.delete("lock")
