@@ -21,9 +21,9 @@ from tests.support import policy
 FLEET = "simulated"
 SUBJECTS = ["fleet", "agent:a", "agent:b", "run:r", "run:s"]
 COSTS = [Decimal(cost) for cost in ("0", "0.1", "0.3", "0.7", "2")]
-# The clock moves in sevens, so nothing is ever 60 to 61 seconds old, where a window may go either way.
-STEPS = [7, 7, 7, 14, 28, 63, 7 * 600, 7 * 7000]
-TTLS = [6, 20, 300]
+# The clock moves in fours, so that actions reach the very edge of a window, and no ttl ends on a step.
+STEPS = [4, 4, 8, 8, 12, 28, 60, 4200, 49_000]
+TTLS = [6, 6, 22, 302]
 
 
 class Simulation:
@@ -36,6 +36,12 @@ class Simulation:
     def step(self):
         weights = {self.ask: 34, self.settle: 26, self.resume: 20, self.wait: 9, self.edit_policy: 3}
         weights |= {self.pause: 1, self.kill: 1, self.release: 4, self.restart: 2}
+        if any(breaker.probing for breaker in self.model.breakers.values()):
+            weights |= {
+                self.resume: 4,
+                self.settle: 14,
+                self.wait: 14,
+            }  # so that probes run their course
         self.model.turn += 1
         self.chance.choices(list(weights), list(weights.values()))[0]()
         self.compare()
@@ -65,7 +71,7 @@ class Simulation:
         if not self.model.breakers:
             return
         subject = self.chance.choice(sorted(self.model.breakers))
-        person, size = self.chance.choice(["ana", "ben"]), self.chance.choice([0, 0, 2])
+        person, size = self.chance.choice(["ana", "ben"]), self.chance.choice([0, 0, 2, 3])
         needs = self.model.needs(subject).items() if self.chance.random() < 0.8 else ()
         grant = {rule: needed + 2 for rule, needed in needs if rule.meter.window != "60s"}
         fields = {"by": Actor(person), "reason": "why not", "grant": {r.name: n for r, n in grant.items()}}
