@@ -47,20 +47,26 @@ def test_a_days_ordinary_work_trips_nothing_and_each_runaway_trips_within_a_minu
 
 @pytest.fixture
 def perform(server):
-    """Runs a simulated agent until the test ends."""
-    over = threading.Event()
+    """Runs a simulated agent until the test ends. Returns the list of the statuses that it gets."""
+    over, statuses = threading.Event(), []
 
     class Mortal(Link):
         def send(self, route, body=None):
             if over.is_set():
                 raise SystemExit
-            return super().send(route, body)
+            status, answer = super().send(route, body)
+            statuses.append(status)
+            return status, answer
 
     def work(part, fleet):
         with suppress(SystemExit):
             Worker(part, Mortal(server.url, fleet.token)).work()
 
-    yield lambda part, fleet: threading.Thread(target=work, args=(part, fleet), daemon=True).start()
+    def start(part, fleet):
+        threading.Thread(target=work, args=(part, fleet), daemon=True).start()
+        return statuses
+
+    yield start
     over.set()
 
 
@@ -75,13 +81,13 @@ def failing(dice):
 
 def test_an_agent_fails_a_probe_passes_the_next_and_works_once_resumed(server, operator, perform):
     fleet = server.fleet("name: failing, signal: errors, limit: 2")
-    perform(Part("bot", "job", well, 0.02, failing, resumes_to_cure=2), fleet)
-    [first] = eventually(lambda: fleet.list("trips"))
+    statuses = perform(Part("bot", "job", well, 0.02, failing, resumes_to_cure=2), fleet)
+    eventually(lambda: statuses.count(423) == 1)  # It counts only the stops that it has run into.
+    [first] = fleet.list("trips")
 
     operator.probe(first["id"], actions=1).expect(200)
-    [second] = eventually(
-        lambda: [one for one in fleet.list("trips", state="open") if one["id"] != first["id"]]
-    )
+    eventually(lambda: statuses.count(423) == 2)
+    [second] = fleet.list("trips", state="open")
     operator.probe(second["id"], actions=2).expect(200)
     eventually(lambda: operator.get(f"trips/{second['id']}").probe["verdict"] == "passed")
     done = len(fleet.list("actions"))
