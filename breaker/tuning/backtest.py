@@ -1,89 +1,97 @@
-"""Replays a fleet's last week in a process of its own, away from live decisions."""
+"""Replays a fleet's last week in a process of its own, away from live decisions.
 
+A quiet week is answered at once. For a busy one the answer is a Progress: ask again until it is Findings.
+"""
+
+import hashlib
 import subprocess
 import sys
 import threading
-from collections import Counter
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import IO
 
 import msgspec
-from django.db.models import Count, Q
 
 from breaker.engine import clock
 from breaker.engine.errors import Unavailable
 from breaker.engine.parsing import parse_policy
 from breaker.store import fleets
-from breaker.store.models import AuditEntry, Fleet, TripRow
-from breaker.tuning import history
+from breaker.store.models import Fleet
+from breaker.tuning import background
+from breaker.tuning.background import Progress
+from breaker.tuning.history import History
 from breaker.tuning.worker import Findings, Order
 
 DAYS = 7
-MOST_ACTIONS = 20_000
-TIMEOUT_SECONDS = 120
-QUEUE_SECONDS = 20
-MOST_WARNINGS = 5000
+MOST_ACTIONS = 1_000_000
+MOST_AT_ONCE = 5000
+TIMEOUT_SECONDS = 3600
+READING_SHARE = 0.25  # of the time that a replay takes
 
-_turn = threading.Lock()
-
-
-class Record(NamedTuple):
-    """What each rule really did, by its name."""
-
-    trips: Counter[str]
-    false_alarms: Counter[str]
+_at_once = threading.Lock()
 
 
-def backtest(fleet: Fleet, draft: str) -> Findings:
+def try_draft(fleet: Fleet, draft: str) -> Findings | Progress:
     """What a draft policy would have stopped. Raises PolicyError for a draft with mistakes."""
     parse_policy(draft)
-    return _run(fleet, draft, measure=False)
+    return _ask(fleet, Order(draft, measure=False), question=draft)
 
 
-def measure(fleet: Fleet) -> Findings:
+def measure(fleet: Fleet) -> Findings | Progress:
     """The readings of the policy that is in force."""
-    return _run(fleet, fleets.current_version(fleet).text, measure=True)
+    text = fleets.current_version(fleet).text
+    policy = parse_policy(text)
+    # No reading depends on a limit, so applying a suggestion does not start the replay again.
+    counted = [(rule.name, one.key, rule.min_actions) for one in policy.signals for rule in one.rules]
+    return _ask(fleet, Order(text, measure=True), question=[counted, policy.grades])
 
 
-def record(fleet: Fleet, start: clock.Instant) -> Record:
-    """A trip that took the place of one whose probe failed is not counted twice."""
-    trips = TripRow.objects.filter(fleet=fleet, at__gte=clock.to_datetime(start))
-    counts = list(
-        trips.exclude(state="superseded")
-        .exclude(rule="")
-        .values_list("rule")
-        .annotate(Count("id"), wrong=Count("id", filter=Q(false_alarm=True)))
-    )
-    return Record(
-        Counter({rule: count for rule, count, _ in counts}),
-        Counter({rule: wrong for rule, _, wrong in counts}),
-    )
-
-
-def warnings(fleet: Fleet, start: clock.Instant) -> Counter[str]:
-    """The latest would-be trips, by rule."""
-    entries = AuditEntry.objects.filter(fleet=fleet.name, kind="would_trip", at__gte=clock.to_datetime(start))
-    texts = entries.order_by("-number").values_list("text", flat=True)[:MOST_WARNINGS]
-    return Counter(msgspec.json.decode(text)["data"]["rule"] for text in texts)
-
-
-def _run(fleet: Fleet, policy: str, *, measure: bool) -> Findings:
-    if not _turn.acquire(timeout=QUEUE_SECONDS):
-        raise Unavailable("Another replay is still running. Try again in a minute.")
+def _ask(fleet: Fleet, order: Order, question: object) -> Findings | Progress:
+    start = clock.now() - DAYS * clock.DAY
+    week = History(fleet, start, MOST_AT_ONCE)
+    if not week.is_complete:
+        key = f"backtest:{fleet.id}:{hashlib.sha256(msgspec.json.encode(question)).hexdigest()}"
+        return background.follow(key, lambda tell: _replay(order, History(fleet, start, MOST_ACTIONS), tell))
+    if not _at_once.acquire(blocking=False):
+        return Progress(is_queued=True)
     try:
-        newest = history.latest(fleet, clock.now() - DAYS * clock.DAY, MOST_ACTIONS + 1)
-        order = Order(policy, newest[:MOST_ACTIONS][::-1], len(newest) <= MOST_ACTIONS, measure)
-        done = subprocess.run(
-            [sys.executable, "-P", "-m", "breaker.tuning.worker"],
-            input=msgspec.msgpack.encode(order),
-            stdout=subprocess.PIPE,
-            timeout=TIMEOUT_SECONDS,
-            check=True,
-        )
-    except subprocess.TimeoutExpired:
-        advice = f"Run `breaker replay --fleet {fleet.name}` instead."
-        raise Unavailable(f"The replay took more than {TIMEOUT_SECONDS} seconds. {advice}") from None
-    except subprocess.CalledProcessError as error:
-        raise Unavailable("The replay failed. The server's log says why.") from error
+        return _replay(order, week, lambda share: None)
     finally:
-        _turn.release()
-    return msgspec.msgpack.decode(done.stdout, type=Findings)
+        _at_once.release()
+
+
+def _replay(order: Order, history: History, tell: Callable[[float], None]) -> Findings:
+    pages = history.count_pages()
+    with _worker() as (stdin, stdout):
+        stdin.write(msgspec.json.encode(order) + b"\n")
+        for done, page in enumerate(history.pages()):
+            tell(READING_SHARE * done / max(pages, done + 1))
+            stdin.write("".join(f"{text}\n" for text in page).encode())
+        stdin.close()
+        for line in stdout:
+            news: float | Findings = msgspec.json.decode(line, type=float | Findings)
+            if isinstance(news, Findings):
+                return msgspec.structs.replace(news, is_complete=history.is_complete)
+            tell(READING_SHARE + (1 - READING_SHARE) * news)
+    raise Unavailable("The replay failed or took too long. `breaker replay --fleet` runs it in a terminal.")
+
+
+@contextmanager
+def _worker() -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+    """The pipes of a process that ends with the block, or at the timeout. If it dies, the block ends."""
+    command = [sys.executable, "-P", "-m", "breaker.tuning.worker"]
+    with (
+        suppress(BrokenPipeError),
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process,
+    ):
+        assert process.stdin
+        assert process.stdout
+        deadline = threading.Timer(TIMEOUT_SECONDS, process.kill)
+        deadline.daemon = True
+        deadline.start()
+        try:
+            yield process.stdin, process.stdout
+        finally:
+            deadline.cancel()
+            process.kill()

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from django.db.models import QuerySet
+
 from breaker.engine.actions import Action
 from breaker.engine.clock import Instant
 from breaker.store import codec
@@ -10,18 +12,31 @@ from breaker.store.models import ActionRow, Fleet
 PAGE = 2000
 
 
-def since(fleet: Fleet, start: Instant) -> Iterator[Action]:
-    """In short queries, so that no long read holds back SQLite's checkpoints."""
-    rows = ActionRow.objects.filter(fleet=fleet).order_by("number")
-    end = rows.values_list("number", flat=True).last() or 0
-    after = start - 1
-    while page := list(rows.filter(number__gt=after, number__lte=end).values_list("data", flat=True)[:PAGE]):
-        actions = [codec.ACTION.load(text) for text in page]
-        yield from (action for action in actions if action.at >= start)
-        after = actions[-1].number
+class History:
+    """The actions from `start` until now, in the order in which the server heard of them."""
 
+    def __init__(self, fleet: Fleet, start: Instant, most: int | None = None) -> None:
+        """With `most`, only the latest so many."""
+        self._start = start
+        self._rows: QuerySet[ActionRow] = ActionRow.objects.filter(fleet=fleet).order_by("number")
+        numbers = self._rows.filter(number__gte=start).reverse().values_list("number", flat=True)
+        self._last = numbers.first() or 0
+        cut = None if most is None else numbers.filter(number__lte=self._last)[most:].first()
+        self._after = cut or start - 1  # `number` is never before `at`
+        self.is_complete = cut is None
 
-def latest(fleet: Fleet, start: Instant, most: int) -> list[str]:
-    """The newest actions in their stored form, which is cheap to hand to another process."""
-    rows = ActionRow.objects.filter(fleet=fleet, number__gte=start, at__gte=start).order_by("-number")
-    return list(rows.values_list("data", flat=True)[:most])
+    def __iter__(self) -> Iterator[Action]:
+        return (codec.ACTION.load(text) for page in self.pages() for text in page)
+
+    def count_pages(self) -> int:
+        return -(-self._rest(self._after).count() // PAGE)
+
+    def pages(self) -> Iterator[list[str]]:
+        """In their stored form. Each is one short query, so none holds back SQLite's checkpoints."""
+        after = self._after
+        while rows := list(self._rest(after).values_list("number", "at", "data")[:PAGE]):
+            yield [text for _, at, text in rows if at >= self._start]
+            after = rows[-1][0]
+
+    def _rest(self, after: Instant) -> QuerySet[ActionRow]:
+        return self._rows.filter(number__gt=after, number__lte=self._last)

@@ -9,12 +9,13 @@ from django.utils import timezone
 
 from breaker.engine import clock
 from breaker.engine.actions import Action
+from breaker.engine.parsing.wording import listed
 from breaker.engine.policy import Policy
 from breaker.engine.signals import Budget, signal_named
 from breaker.jobs import health
 from breaker.store import channels, fleets, patrol
 from breaker.store.models import Drill, Fleet
-from breaker.tuning import backtest, coverage
+from breaker.tuning import coverage, records
 
 FALSE_ALARM_DAYS = 30
 MOST_FALSE_ALARMS = 0.2
@@ -112,8 +113,9 @@ def _asking(actions: list[Action]) -> Item:
     title = "Agents ask before they act"
     if not actions:
         return Item(title, "unknown", f"No agent has been seen in {coverage.DAYS} days.")
-    if silent := {action.agent for action in actions if not action.asked}:
-        finding = f"{_listed(silent)} reported without asking, so no cap or budget could refuse in time."
+    if unasked := [action for action in actions if not action.asked]:
+        who, what = _listed({one.agent for one in unasked}), _listed({one.action for one in unasked})
+        finding = f"{who} reported {what} without asking, so no cap or budget could refuse in time."
         fix = "Guard those actions with the client, or POST /api/v1/permits before each."
         return Item(title, "failing", finding, fix)
     return Item(title, "ready", "Every agent's latest actions had permits.")
@@ -121,7 +123,7 @@ def _asking(actions: list[Action]) -> Item:
 
 def _false_alarms(fleet: Fleet) -> Item:
     title = "False alarms are rare"
-    record = backtest.record(fleet, clock.now() - FALSE_ALARM_DAYS * clock.DAY)
+    record = records.record(fleet, clock.now() - FALSE_ALARM_DAYS * clock.DAY)
     trips, wrong = record.trips.total(), record.false_alarms.total()
     if not trips:
         return Item(title, "ready", f"No rule has tripped in {FALSE_ALARM_DAYS} days.")
@@ -185,4 +187,4 @@ def _listed(names: Collection[str], word: str = "and") -> str:
     shown = sorted(names)[:NAMES_SHOWN]
     if len(names) > NAMES_SHOWN:
         shown.append(f"{len(names) - NAMES_SHOWN:,} more")
-    return f" {word} ".join(filter(None, (", ".join(shown[:-1]), shown[-1])))
+    return listed(shown, word)

@@ -2,8 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -12,7 +11,8 @@ from breaker.engine.rows import Rows, Table
 from breaker.store import codec
 
 ROWS_IN_MEMORY = 4000  # of each table
-_CODECS: dict[str, codec.Codec[Any]] = {"subjects": codec.SUBJECT, "trips": codec.TRIP, "marks": codec.MARK}
+
+Row = TypeVar("Row")
 
 
 class Line(NamedTuple):
@@ -33,7 +33,12 @@ class Scratch:
             CREATE TABLE row (kind, key, data, PRIMARY KEY (kind, key));
             """
         )
-        self.rows = Rows(**{kind: Table(partial(self._load, kind)) for kind in _CODECS})  # type: ignore[arg-type]
+        self._tables: dict[str, tuple[Table[Any], codec.Codec[Any]]] = {}
+        self.rows = Rows(
+            subjects=self.table("subjects", codec.SUBJECT),
+            trips=self.table("trips", codec.TRIP),
+            marks=self.table("marks", codec.MARK),
+        )
 
     def close(self) -> None:
         self._db.close()
@@ -54,14 +59,30 @@ class Scratch:
         )
         return (Line(number, decode(report), bool(asked)) for number, report, asked in found)
 
-    def spill(self) -> None:
-        for kind, form in _CODECS.items():
-            table = getattr(self.rows, kind)
-            if len(table) > ROWS_IN_MEMORY:
-                values = ((kind, key, form.dump(row)) for key, row in table.items() if row is not None)
-                self._db.executemany("INSERT OR REPLACE INTO row VALUES (?, ?, ?)", values)
-                table.clear()
+    def table(self, kind: str, form: codec.Codec[Row]) -> Table[Row]:
+        """A new table, which `spill` keeps small and which reads back what was spilled."""
 
-    def _load(self, kind: str, key: str) -> Any:
-        found = self._db.execute("SELECT data FROM row WHERE kind = ? AND key = ?", [kind, key]).fetchone()
-        return found and _CODECS[kind].load(found[0])
+        def load(key: str) -> Row | None:
+            query = "SELECT data FROM row WHERE kind = ? AND key = ?"
+            found = self._db.execute(query, [kind, key]).fetchone()
+            return form.load(found[0]) if found else None
+
+        table = Table(load)
+        self._tables[kind] = table, form
+        return table
+
+    def all_of(self, kind: str) -> Iterator[Any]:
+        self._write_out(kind)
+        _, form = self._tables[kind]
+        return (form.load(data) for [data] in self._db.execute("SELECT data FROM row WHERE kind = ?", [kind]))
+
+    def spill(self) -> None:
+        for kind, (table, _) in self._tables.items():
+            if len(table) > ROWS_IN_MEMORY:
+                self._write_out(kind)
+
+    def _write_out(self, kind: str) -> None:
+        table, form = self._tables[kind]
+        values = ((kind, key, form.dump(row)) for key, row in table.items() if row is not None)
+        self._db.executemany("INSERT OR REPLACE INTO row VALUES (?, ?, ?)", values)
+        table.clear()

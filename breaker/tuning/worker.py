@@ -1,7 +1,13 @@
-"""The process in which a backtest runs. It reads an Order on stdin, and needs no database."""
+"""The process in which a backtest runs. It needs no database.
+
+It reads lines of JSON: an Order, then actions in their stored form. It writes lines of JSON: the share that
+it has replayed, from time to time, and then its Findings.
+"""
 
 import os
+import signal
 import sys
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 
@@ -14,34 +20,44 @@ from breaker.tuning.replay import Replay, Summary
 from breaker.tuning.scratch import Scratch
 from breaker.tuning.spreads import Collector, Spreads
 
+ACTIONS_BETWEEN_NEWS = 500
+
 
 class Order(msgspec.Struct):
     policy: str
-    actions: list[str]  # in their stored form, oldest first
-    is_complete: bool  # false if older actions were left out
     measure: bool  # let every rule only warn, and take its readings
 
 
-class Findings(msgspec.Struct):
+class Findings(msgspec.Struct, tag=True):
     summary: Summary
     spreads: Spreads
-    is_complete: bool
+    is_complete: bool = True  # false if the oldest actions were left out
 
 
-def work(order: Order) -> Findings:
+def work(order: Order, actions: Iterable[str]) -> Iterator[float | Findings]:
     policy = parse_policy(order.policy)
     with closing(Scratch()) as scratch:
-        scratch.keep(from_actions(map(codec.ACTION.load, order.actions)))
+        count = scratch.keep(from_actions(map(codec.ACTION.load, actions)))
         replay = Replay(replace(policy, mode="observe") if order.measure else policy, scratch)
-        collector = Collector(replay)
-        for line in scratch.in_order():
+        collector = Collector(replay, scratch)
+        for done, line in enumerate(scratch.in_order()):
+            if done % ACTIONS_BETWEEN_NEWS == 0:
+                yield done / count
             action, _ = replay.feed(line)
             if order.measure:
                 collector.note(action)
-    return Findings(replay.summary, collector.spreads(), order.is_complete)
+        yield Findings(replay.summary, collector.finish())
+
+
+def main() -> None:
+    os.nice(10)
+    for number in (signal.SIGINT, signal.SIGPIPE):  # end with the server, and without a traceback
+        signal.signal(number, signal.SIG_DFL)
+    lines = (line.decode() for line in sys.stdin.buffer)
+    for news in work(msgspec.json.decode(next(lines), type=Order), lines):
+        sys.stdout.buffer.write(msgspec.json.encode(news) + b"\n")
+        sys.stdout.buffer.flush()
 
 
 if __name__ == "__main__":
-    os.nice(5)
-    findings = work(msgspec.msgpack.decode(sys.stdin.buffer.read(), type=Order))
-    sys.stdout.buffer.write(msgspec.msgpack.encode(findings))
+    main()

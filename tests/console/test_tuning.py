@@ -7,6 +7,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from breaker.store.models import DrillSchedule
+from breaker.tuning.backtest import MOST_AT_ONCE
 from breaker.tuning.handoffs import survey
 from tests.support import policy
 from tests.support.stored import StoredFleet
@@ -152,3 +153,18 @@ def test_the_editor_backtests_a_draft(server, open_console):
 
     console.sees("This draft would have tripped 2 times")
     console.check()
+
+
+def test_a_busy_week_shows_its_progress_and_then_its_findings(server, open_console):
+    fleet, thousands = server.fleet(STEPS), MOST_AT_ONCE // 1000 + 1
+    for _ in range(thousands):
+        fleet.post("reports", runs(500)).expect(200)
+    console = open_console(server, server.admin).go(f"/policy/edit/?fleet={fleet.name}")
+
+    console.page.fill("[name=policy]", policy(STEPS.replace("500", "2")))
+    console.page.locator("[hx-post*=backtest]").click()
+
+    console.sees("Replaying the last seven days: ")
+    console.check()
+    console.sees("This draft would have tripped 500 times")
+    console.go(f"/tuning/?fleet={fleet.name}").sees(f"{thousands},000 actions since")

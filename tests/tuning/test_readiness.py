@@ -75,7 +75,7 @@ def test_agents_that_do_not_ask_are_named():
     fleet.ask(agent="polite")
     assert item(fleet, "ask before").state == "ready"
     fleet.report_all([{"agent": "hasty"}])
-    assert item(fleet, "ask before").finding.startswith("hasty reported without asking")
+    assert item(fleet, "ask before").finding.startswith("hasty reported work without asking")
 
 
 def test_more_than_one_false_alarm_in_five_is_too_many():

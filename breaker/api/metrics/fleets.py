@@ -15,8 +15,8 @@ from breaker.api.metrics.families import counter, gauge
 from breaker.engine import clock
 from breaker.engine.answers import Reason
 from breaker.engine.names import FLEET
+from breaker.engine.pulse import NOTHING
 from breaker.engine.readings import readings
-from breaker.engine.subjects import NOTHING
 from breaker.engine.trips import CURRENT
 from breaker.store.counts import load as load_counts
 from breaker.store.fleets import policy_of
