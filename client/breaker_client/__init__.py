@@ -1,10 +1,15 @@
-"""Put an agent behind Breaker: ask before acting, report afterwards, stop when told."""
+"""Put an agent behind Breaker: ask before acting, report afterwards, stop when told.
 
-from breaker_client.action import Action, ActionOptions
-from breaker_client.asking import NearLimit
-from breaker_client.client import Breaker
-from breaker_client.errors import BreakerError, Capped, Rejected, RunStopped, Stopped, TimedOut
-from breaker_client.run import Run, current_run
+Public are the names in `__all__`, here and in each integration, and their members. Whatever starts with an
+underscore, modules included, is shared only inside this package and may change in any release.
+"""
+
+from breaker_client._action import Action
+from breaker_client._asking import NearLimit
+from breaker_client._client import Breaker
+from breaker_client._errors import BreakerError, Capped, Rejected, RunStopped, Stopped, TimedOut
+from breaker_client._fields import ActionOptions
+from breaker_client._run import Run, current_run
 
 __all__ = [
     "Action",
@@ -20,3 +25,7 @@ __all__ = [
     "TimedOut",
     "current_run",
 ]
+
+# Pickles and task queues' stored results name a class by its module, so that must be the public one.
+for _kind in (BreakerError, Capped, NearLimit, Rejected, RunStopped, Stopped, TimedOut):
+    _kind.__module__ = __name__

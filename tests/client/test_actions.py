@@ -1,8 +1,11 @@
+import asyncio
+import contextlib
 import functools
 import inspect
 import threading
 from decimal import Decimal
 
+import pydantic
 import pytest
 
 from breaker_client import Breaker, BreakerError, Rejected, TimedOut
@@ -53,6 +56,56 @@ def test_every_kind_of_function_keeps_its_kind_and_is_reported_when_it_ends(flee
     assert history(fleet, breaker, "action", "outcome") == expected
 
 
+def test_a_plain_function_that_returns_a_coroutine_is_reported_when_that_ends(fleet, breaker):
+    async def fetch(page):
+        raise OSError("gone")
+
+    with pytest.raises(OSError, match="gone"):
+        run(breaker.guard(name="fetch")(lambda: fetch(1))())
+    with pytest.raises(OSError, match="gone"):
+        run(breaker.guard(functools.partial(fetch, 1))())
+
+    assert history(fleet, breaker, "action", "outcome") == [("fetch", "error")] * 2
+
+
+def test_a_guarded_async_generator_still_takes_values_and_exceptions(breaker):
+    @breaker.guard
+    async def echo():
+        with contextlib.suppress(KeyError):
+            yield (yield "ready")
+        yield "recovered"
+
+    async def use():
+        async with contextlib.aclosing(echo()) as items:
+            return await anext(items), await items.asend("hello"), await items.athrow(KeyError())
+
+    assert run(use()) == ("ready", "hello", "recovered")
+
+
+def test_a_suspended_generator_does_not_lend_its_run_to_later_work(breaker):
+    def by_block():
+        with breaker.action("read"):
+            yield
+
+    @breaker.guard(run="other")
+    def by_guard():
+        yield
+
+    with contextlib.closing(by_block()) as one, contextlib.closing(by_guard()) as other:
+        with breaker.run("first"):
+            next(one)
+        next(other)
+
+        assert breaker.run_id is None
+
+
+def test_an_id_of_none_is_no_id(fleet, breaker):
+    with breaker.action("work", id=None):
+        pass
+
+    assert history(fleet, breaker, "outcome") == [("ok",)]
+
+
 def test_a_decorator_that_supplies_an_argument_can_be_guarded(breaker):
     def query(connection, sql):
         return [connection, sql]
@@ -95,6 +148,17 @@ def test_real_usage_replaces_the_estimate(server, connect):
     breaker = connect(fleet)
     with breaker.action("chat", kind="model", cost="0.5") as action:
         action.usage = {"model": "tiny", "input": 1000, "output": 500}
+
+    assert breaker.flush(60)
+    assert fleet.used("budget") == Decimal("0.002")
+
+
+def test_a_providers_usage_object_is_priced_by_the_model_that_was_asked_for(server, connect):
+    fleet = server.fleet(BUDGET, prices="{tiny: {input: 1, output: 2}}")
+    breaker = connect(fleet)
+    usage = pydantic.create_model("Usage", prompt_tokens=(int, 1000), completion_tokens=(int, 500))
+    with breaker.action("chat", kind="model", target="tiny", cost="0.5") as action:
+        action.usage = usage()
 
     assert breaker.flush(60)
     assert fleet.used("budget") == Decimal("0.002")
@@ -157,6 +221,33 @@ def test_a_timeout_ends_the_wait_and_counts_as_an_error(fleet, breaker):
     assert history(fleet, breaker, "outcome") == [("error",)] * 3 + [("ok",)]
 
 
+def test_a_timeout_reaches_an_async_generator_and_can_come_from_the_arguments(breaker):
+    @breaker.guard(timeout=0.01)
+    async def tokens():
+        yield await forever()
+
+    def wait_for_release():
+        assert release.wait(60)
+
+    release = threading.Event()
+    with pytest.raises(TimedOut):
+        run(anext(tokens()))
+    with pytest.raises(TimedOut):
+        breaker.guard(estimate=lambda call: {"timeout": 0.01})(wait_for_release)()
+    release.set()
+
+
+def test_a_timeout_does_not_hide_an_exit(breaker):
+    async def main():
+        with pytest.raises(SystemExit):  # noqa: PT012
+            async with breaker.action("work", timeout=0):
+                with contextlib.suppress(asyncio.CancelledError):
+                    await forever()
+                raise SystemExit
+
+    run(main())
+
+
 def test_threads_share_one_breaker_and_keep_their_own_runs(fleet, breaker):
     def work(number):
         with breaker.run(number), breaker.action(f"step-{number}"):
@@ -176,9 +267,25 @@ def test_a_malformed_ask_names_the_field_and_nothing_runs(breaker):
         breaker.action("work", cots=5)
 
 
+def test_mistakes_in_the_callers_code_are_errors_where_they_are_made(breaker):
+    with pytest.raises(TypeError, match="cots"):
+        breaker.guard(cots=5)
+    with pytest.raises(TypeError, match="classmethod"):
+        breaker.guard(classmethod(print))
+    with pytest.raises(AttributeError, match="cots"):
+        breaker.action("work").cots = 5
+    with breaker.run() as task, pytest.raises(RuntimeError, match="once"), task:
+        pass
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
-    [({"token": " "}, "BREAKER_TOKEN"), ({"url": "localhost:8000"}, "http://"), ({"token": "a\nb"}, "token")],
+    [
+        ({"token": " "}, "BREAKER_TOKEN"),
+        ({"url": "localhost:8000"}, "http://"),
+        ({"token": "a\nb"}, "token"),
+        ({"patience": None}, "patience"),
+    ],
 )
 def test_bad_settings_are_named(nowhere, settings, message):
     with pytest.raises(BreakerError, match=message):
@@ -188,7 +295,7 @@ def test_bad_settings_are_named(nowhere, settings, message):
 def test_settings_are_read_as_people_paste_them(fleet, monkeypatch):
     monkeypatch.setenv("BREAKER_URL", f" {fleet.server.url}/api/v1/\r\n")
     monkeypatch.setenv("BREAKER_TOKEN", f"{fleet.token}\n")
-    breaker = Breaker(" Billing ", patience=60)
+    breaker = Breaker(" Billing ", patience=float("inf"))
     breaker.guard("work")(lambda: None)()
 
     assert history(fleet, breaker, "agent") == [("billing",)]

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from breaker_client.content import MAX_CHARACTERS, pack
-from breaker_client.outcomes import judge
+from breaker_client._content import MAX_CHARACTERS, pack
+from breaker_client._outcomes import judge
 
 
 class Unprintable:

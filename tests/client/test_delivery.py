@@ -1,15 +1,14 @@
-import subprocess
-import sys
+from dataclasses import replace
 from decimal import Decimal
 
 import pytest
 
-from breaker_client import Stopped, outbox
-from tests.client.helpers import environment, forever, history, in_background, run
+from breaker_client import Stopped
+from tests.client.helpers import forever, history, in_background, run
 from tests.support import eventually
 
 
-def test_through_an_outage(own_server, connect):
+def test_through_an_outage(own_server, connect, monkeypatch):
     """One restart serves every case, since starting a server is the slow part."""
     fleet = own_server.fleet("name: budget, signal: spend, per: fleet, limit: 5")
     breaker, daring = connect(fleet), connect(fleet, "daring", fail_open=True, patience=0.1)
@@ -17,9 +16,11 @@ def test_through_an_outage(own_server, connect):
     with pytest.raises(Stopped):
         breaker.action("wire").start()
 
-    trip, waiting = fleet.trip("agent:paused"), connect(fleet, "paused", wait=True, patience=3)
-    paused = in_background(waiting.guard("resumed")(lambda: "ran"))
-    eventually(lambda: waiting.link.known_stop(frozenset({"agent:paused"})))
+    trip, waiting = fleet.trip("agent:paused"), connect(fleet, "paused", wait=True, patience=0)
+    with monkeypatch.context() as patch:  # With no patience, its first ask must not depend on being quick.
+        patch.setattr("breaker_client._asking.SHORTEST_TRY_SECONDS", 60)
+        paused = in_background(waiting.guard("resumed")(lambda: "ran"))
+        eventually(lambda: waiting._link.known_stop(frozenset({"agent:paused"})))
 
     with breaker.action("before", cost=1) as action:
         own_server.crash()
@@ -45,61 +46,26 @@ def test_through_an_outage(own_server, connect):
     assert {("before", "ok"), ("during", "ok")} <= set(history(fleet, breaker, "action", "outcome"))
 
 
-def test_a_malformed_report_still_settles_its_permit_and_spoils_no_other(fleet, breaker, caplog):
-    actions = [breaker.action(name, cost="0.1").start() for name in ("one", "bad", "two")]
+def test_a_malformed_report_loses_only_its_bad_fields_and_spoils_no_other(fleet, breaker, caplog):
+    actions = [breaker.action(name, cost="0.1").start() for name in ("one", "bad", "worse", "two")]
     actions[1].cost = float("nan")
+    actions[2].cost, actions[2].tokens, actions[2].outcome, actions[2].error = "0.7", -1, "failed", "no"
     for action in actions:
         action.finish()
     with breaker.run(labels=dict.fromkeys("abcdefghijklmnopq", "too many")):
-        breaker.anomaly("lost")
-    breaker.anomaly("odd")
+        breaker.anomaly("odd")
 
-    assert history(fleet, breaker, "outcome")[:3] == [("ok",)] * 3
-    assert history(fleet, breaker, "anomaly")[3:] == [("odd",)]
-    assert breaker.dropped_reports == 1
-    assert "cost" in caplog.text
-
-
-def test_the_queue_is_bounded_and_says_when_it_drops(nowhere):
-    script = f"""
-from breaker_client import Breaker, link
-link.EXIT_FLUSH_SECONDS = 0
-breaker = Breaker("bot", url="{nowhere}", token="any")
-for _ in range({outbox.MAX_REPORTS + 3}):
-    breaker.anomaly("odd")
-print(breaker.dropped_reports)
-"""
-    done = subprocess.run([sys.executable, "-c", script], text=True, capture_output=True, timeout=120)
-
-    assert done.stdout == "3\n"
-    assert "the queue is full" in done.stderr
-    assert f"could not deliver {outbox.MAX_REPORTS} reports" in done.stderr
+    *settled, anomaly = history(fleet, breaker, "outcome", "cost", "anomaly")
+    assert [row[:2] for row in settled] == [("ok", "0.1"), ("ok", "0.1"), ("error", "0.7"), ("ok", "0.1")]
+    assert (anomaly[2], breaker.dropped_reports) == ("odd", 0)
+    assert "without cost" in caplog.text
 
 
-FORKS = """
-import multiprocessing, os, sys
-from breaker_client import Breaker
-
-breaker = Breaker("bot", patience=60)
-
-def work(name):
-    with breaker.action(name):
+def test_a_report_that_can_never_be_accepted_is_dropped_and_holds_up_no_ask(server, fleet, connect):
+    pinned = server.admin.post("tokens", {"fleet": fleet.name, "agent": "bot"}).expect(201)
+    breaker = connect(replace(fleet, token=pinned.token))
+    breaker.for_agent("other").anomaly("odd")
+    with breaker.action("work"):
         pass
 
-work("parent")
-if (child := os.fork()) == 0:
-    work("forked")
-    sys.exit()
-os.waitpid(child, 0)
-process = multiprocessing.get_context("fork").Process(target=work, args=["pooled"])
-process.start()
-process.join()
-work("last")
-"""
-
-
-def test_reports_are_flushed_at_exit_in_the_parent_and_in_forked_children(fleet):
-    subprocess.run([sys.executable, "-c", FORKS], env=environment(fleet), check=True, timeout=120)
-
-    expected = [(name, "ok") for name in ("forked", "last", "parent", "pooled")]
-    assert sorted(history(fleet, None, "action", "outcome")) == expected
+    assert (history(fleet, breaker, "action", "outcome"), breaker.dropped_reports) == ([("work", "ok")], 1)

@@ -34,9 +34,9 @@ def test_the_manuals_curl_recipe(fleet, tmp_path):
             ["sh", "-c", script], env=environment(fleet), cwd=tmp_path, timeout=60
         ).returncode
 
-    assert status(recipe) == 0
+    assert status(recipe) == status(recipe) == 0
     fleet.trip("agent:cron")
-    assert status(recipe.replace("0301", "0302")) == 1
+    assert status(recipe) == 1
 
-    assert (tmp_path / "log").read_text() == "ran\n"
-    assert history(fleet, None, "outcome") == [("error",)]
+    assert (tmp_path / "log").read_text() == "ran\n" * 2
+    assert history(fleet, None, "outcome") == [("error",)] * 2

@@ -161,9 +161,10 @@ def test_handoffs_and_interrupts_are_not_errors(fleet, breaker, lc, invoke):
     ]
 
 
-def test_a_kill_cancels_a_running_tool(fleet, breaker, operator, build):
+@pytest.mark.parametrize("subject", ["fleet", "action:slow"])
+def test_a_kill_cancels_a_running_tool(fleet, breaker, operator, build, subject):
     async def slow():
-        await asyncio.gather(forever(), asyncio.to_thread(operator.kill, fleet))
+        await asyncio.gather(forever(), asyncio.to_thread(operator.kill, fleet, subject=subject))
 
     async def main():
         async with breaker.run():

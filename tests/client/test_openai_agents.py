@@ -1,4 +1,6 @@
 import asyncio
+import contextlib
+import gc
 import importlib
 
 import pytest
@@ -105,6 +107,20 @@ def test_a_failed_model_call_is_reported(fleet, breaker, sdk, invoke):
     assert (action["outcome"], action["error"]["preview"]) == ("error", "OSError: overloaded")
 
 
+def test_a_failed_model_call_that_is_caught_inside_the_block_is_counted_before_it_ends(fleet, breaker, sdk):
+    async def main():
+        async with breaker.run():
+            with contextlib.suppress(OSError):
+                await sdk.Runner.run(agent, "Go.")
+            await sdk.Runner.run(agent, "Go.")
+            gc.collect()
+            return history(fleet, breaker, "outcome")
+
+    agent = sdk.guard(sdk.agent("bot", [OSError("overloaded"), "Done."], []), breaker)
+
+    assert run(main()) == [("error",), ("ok",)]
+
+
 def test_a_cap_reaches_the_caller_as_itself(server, connect, sdk, invoke):
     breaker = connect(
         server.fleet("name: no-pay, signal: actions, match: {action: pay}, limit: 0, effect: cap")
@@ -113,9 +129,10 @@ def test_a_cap_reaches_the_caller_as_itself(server, connect, sdk, invoke):
         invoke(sdk.agent("bot", [["pay"]], [], pay=fail), breaker)
 
 
-def test_a_kill_cancels_a_running_tool(fleet, breaker, operator, sdk, invoke):
+@pytest.mark.parametrize("subject", ["fleet", "action:slow"])
+def test_a_kill_cancels_a_running_tool(fleet, breaker, operator, sdk, invoke, subject):
     def slow():
-        return asyncio.gather(forever(), asyncio.to_thread(operator.kill, fleet))
+        return asyncio.gather(forever(), asyncio.to_thread(operator.kill, fleet, subject=subject))
 
     log = []
     with pytest.raises(RunStopped, match="killed"):

@@ -5,7 +5,7 @@ import pickle
 import pytest
 
 from breaker_client import Breaker, Capped, RunStopped, Stopped
-from tests.client.helpers import history, in_background, run
+from tests.client.helpers import forever, history, in_background, run
 from tests.support import eventually
 
 
@@ -29,6 +29,34 @@ def test_a_helpers_run_block_does_not_make_the_stop_catchable(fleet, breaker):
     fleet.trip()
     with pytest.raises(RunStopped), breaker.run(), contextlib.suppress(Exception), breaker.run():
         work(breaker)
+
+
+def test_a_block_in_a_task_that_outlived_its_run_is_the_outermost(fleet, breaker):
+    async def job():
+        async with breaker.run("job"):
+            await breaker.action("work").astart()
+
+    async def main():
+        with breaker.run():
+            worker = asyncio.create_task(job())
+        await worker
+
+    fleet.trip()
+    with pytest.raises(RunStopped):
+        run(main())
+
+
+def test_a_timeout_does_not_turn_a_stop_into_an_ordinary_exception(fleet, breaker):
+    async def main():
+        async with breaker.action("work", timeout=0):
+            try:
+                await forever()
+            finally:
+                work(breaker, "undo")
+
+    fleet.trip("action:undo")
+    with pytest.raises(Stopped):
+        run(main())
 
 
 def test_a_stop_inside_a_task_group_leaves_the_run_as_itself(fleet, breaker):
@@ -96,7 +124,7 @@ def test_a_short_cap_is_waited_out(server, connect):
 def test_wait_pauses_until_a_person_acts(fleet, connect, operator, verb, ask):
     breaker, trip = connect(fleet, wait=True), fleet.trip()
     paused = in_background(ask, breaker)
-    eventually(lambda: breaker.link.known_stop(frozenset({"agent:bot"})))
+    eventually(lambda: breaker._link.known_stop(frozenset({"agent:bot"})))
     assert not paused.done()
     getattr(operator, verb)(trip).expect(200)
 
@@ -107,7 +135,7 @@ def test_a_kill_ends_a_pause(fleet, connect, operator):
     breaker = connect(fleet, wait=True)
     fleet.trip()
     paused = in_background(work, breaker)
-    eventually(lambda: breaker.link.known_stop(frozenset({"agent:bot"})))
+    eventually(lambda: breaker._link.known_stop(frozenset({"agent:bot"})))
     operator.kill(fleet)
 
     assert paused.exception(60).reason == "killed"

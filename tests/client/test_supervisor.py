@@ -1,5 +1,6 @@
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,12 @@ from tests.support import Process, eventually
 
 # A shell and a grandchild that both ignore SIGTERM.
 STUBBORN = "trap '' TERM; sleep 600 & echo ready $!; wait"
+# For a short patience with a server that is away, but not with one that is slow.
+UNHURRIED = """
+from breaker_client import _asking, _supervisor
+_asking.SHORTEST_TRY_SECONDS = 60
+raise SystemExit(_supervisor.main())
+"""
 
 
 def supervise(fleet, *arguments, **variables):
@@ -22,8 +29,8 @@ def supervise(fleet, *arguments, **variables):
 def start(tmp_path):
     started = []
 
-    def make(fleet, script, *options):
-        command = ["breaker-run", "--agent", "bot", "--grace", "0.2", *options, "--", "sh", "-c", script]
+    def make(fleet, script, *options, program=("breaker-run",)):
+        command = [*program, "--agent", "bot", "--grace", "0.2", *options, "--", "sh", "-c", script]
         started.append(process := Process(command, tmp_path / f"{len(started)}.log", env=environment(fleet)))
         process.wait_until(lambda: "ready" in process.output)
         return process
@@ -45,6 +52,18 @@ def test_the_commands_output_and_status_pass_through_and_are_reported(fleet):
     assert history(fleet, None, "action", "run", "outcome") == [("sh", "r1", "error")]
 
 
+@pytest.mark.parametrize("separator", [[], ["--"]])
+def test_options_after_the_program_are_the_programs(fleet, separator):
+    done = supervise(fleet, *separator, "echo", "a", "--timeout", "0", "--", "b")
+
+    assert (done.returncode, done.stdout) == (0, "a --timeout 0 -- b\n")
+
+
+@pytest.mark.parametrize("arguments", [["--"], ["--timeout", "soon", "true"], ["--time", "5", "true"]])
+def test_a_mistake_in_the_options_has_its_own_status(fleet, arguments):
+    assert supervise(fleet, *arguments).returncode == 125
+
+
 def test_a_kill_ends_the_whole_process_group(fleet, operator, start):
     process = start(fleet, STUBBORN)
     operator.kill(fleet, subject="agent:bot")
@@ -59,7 +78,7 @@ def test_a_trip_ends_only_a_command_that_asked_for_that(fleet, start):
     fleet.trip()
 
     assert strict.popen.wait(60) == 123
-    assert patient.stop(signal.SIGINT) == 128 + signal.SIGINT
+    assert patient.stop(signal.SIGTERM) == 128 + signal.SIGTERM
 
 
 def test_the_wall_clock_limit(fleet):
@@ -86,7 +105,10 @@ def test_nothing_starts_without_a_permit(fleet, nowhere, tmp_path):
 
 def test_a_command_ends_when_the_server_stays_away(own_server, start):
     fleet = own_server.fleet()
-    closed, opened = (start(fleet, STUBBORN, "--patience", "5", *more) for more in ([], ["--fail-open"]))
+    closed, opened = (
+        start(fleet, STUBBORN, "--patience", patience, *more, program=[sys.executable, "-c", UNHURRIED])
+        for patience, more in (("1", []), ("0", ["--fail-open"]))
+    )
     own_server.crash()
 
     assert closed.popen.wait(60) == 123

@@ -14,10 +14,12 @@ from langgraph.config import get_config
 from langgraph.errors import GraphBubbleUp, ParentCommand
 from langgraph.types import Command
 
-from breaker_client.action import Action
-from breaker_client.client import Breaker
-from breaker_client.errors import Capped, Stopped
-from breaker_client.integrations.common import model_call, refusal_text, tool_call, usage_of
+from breaker_client._action import Action
+from breaker_client._client import Breaker
+from breaker_client._errors import Capped, Stopped
+from breaker_client.integrations._common import model_call, refusal_text, tool_call, usage_of
+
+__all__ = ["BreakerCallback", "BreakerMiddleware"]
 
 ToolAnswer = ToolMessage | Command[Any]
 

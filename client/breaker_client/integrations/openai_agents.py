@@ -1,16 +1,18 @@
 """The OpenAI Agents SDK. Hooks go on the agents, because a run's hooks do not reach agents used as tools."""
 
 from typing import Any, TypeVar
-from weakref import WeakValueDictionary
+from weakref import WeakValueDictionary, finalize
 
 from agents import Agent, AgentHooks, AgentsException, ModelResponse, RunContextWrapper, Tool
 from agents.models import get_default_model
 
-from breaker_client.action import Action
-from breaker_client.client import Breaker
-from breaker_client.errors import Capped
-from breaker_client.integrations.common import model_call, parsed, usage_of
-from breaker_client.run import current_run
+from breaker_client._action import Action
+from breaker_client._client import Breaker
+from breaker_client._errors import BreakerError, Capped
+from breaker_client._run import current_run
+from breaker_client.integrations._common import model_call, parsed, usage_of
+
+__all__ = ["guard"]
 
 Context = RunContextWrapper[Any]
 SomeAgent = TypeVar("SomeAgent", bound=Agent[Any])
@@ -51,7 +53,10 @@ class _Hooks(AgentHooks[Any]):
         self, context: Context, agent: Agent[Any], system_prompt: str | None, input_items: list[Any]
     ) -> None:
         prompt, max_tokens = [system_prompt, input_items], agent.model_settings.max_tokens
-        await self._start(context, agent, model_call(self._breaker, _model_name(agent), prompt, max_tokens))
+        action = model_call(self._breaker, _model_name(agent), prompt, max_tokens)
+        await self._start(context, agent, action)
+        # A failure that is caught inside the run block, to try again, shows only by its context going away.
+        finalize(context, _abandon, action)
         await self.own.on_llm_start(context, agent, system_prompt, input_items)
 
     async def on_llm_end(self, context: Context, agent: Agent[Any], response: ModelResponse) -> None:
@@ -104,7 +109,11 @@ class _Hooks(AgentHooks[Any]):
             ending = _CappedRun(*capped.args)
             ending.retry_after = capped.retry_after
             raise ending from None
-        run.unfinished.add(action)
+        run._unfinished.add(action)
+
+
+def _abandon(action: Action) -> None:
+    action.finish((action._run and action._run.stopped) or BreakerError("The model call gave no answer."))
 
 
 def _model_name(agent: Agent[Any]) -> str | None:

@@ -9,9 +9,11 @@ from pydantic_ai.exceptions import ToolFailed
 from pydantic_ai.messages import ModelResponse, ToolCallPart, ToolReturn
 from pydantic_ai.models import ModelRequestContext
 
-from breaker_client.client import Breaker
-from breaker_client.errors import Capped
-from breaker_client.integrations.common import model_call, refusal_text, tool_call, usage_of
+from breaker_client._client import Breaker
+from breaker_client._errors import Capped
+from breaker_client.integrations._common import model_call, refusal_text, tool_call, usage_of
+
+__all__ = ["BreakerCapability"]
 
 
 class BreakerCapability(AbstractCapability[Any]):

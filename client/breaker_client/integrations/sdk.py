@@ -5,10 +5,12 @@ import inspect
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from breaker_client.action import Action
-from breaker_client.client import Breaker
-from breaker_client.integrations.common import model_call
-from breaker_client.integrations.streams import Meter, meter_response
+from breaker_client._action import Action
+from breaker_client._client import Breaker
+from breaker_client.integrations._common import model_call
+from breaker_client.integrations._streams import Meter, meter_response
+
+__all__ = ["guard"]
 
 Client = TypeVar("Client")
 
@@ -40,7 +42,7 @@ def guard(client: Client, breaker: Breaker) -> Client:
             return await request(cast_to, options, **how)
         await call.action.astart()
         try:
-            with call.action.interruptible():
+            with call.action._interruptible():
                 answer = await request(cast_to, options, **how)
             return call.answered(answer)
         except BaseException as error:

@@ -3,7 +3,6 @@
 Reads the hook's JSON on stdin. Set it for PreToolUse, PostToolUse and PostToolUseFailure.
 """
 
-import argparse
 import json
 import os
 import sys
@@ -11,11 +10,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
-from breaker_client import names
-from breaker_client.client import Breaker
-from breaker_client.content import describe, pack
-from breaker_client.errors import BreakerError, Capped, Stopped
-from breaker_client.outcomes import judge
+from breaker_client import _names as names
+from breaker_client._arguments import Parser, seconds
+from breaker_client._client import Breaker
+from breaker_client._content import describe, pack
+from breaker_client._errors import BreakerError, Capped, Stopped
+from breaker_client._outcomes import judge
 
 # The permit also covers the time that the user takes over the permission prompt.
 TTL_SECONDS = 1_800
@@ -23,10 +23,11 @@ BLOCK = 2  # The one exit status on which Claude Code does not go ahead.
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="breaker-hook", description=__doc__)
-    parser.add_argument("--agent", default=os.environ.get("BREAKER_AGENT") or "claude-code")
+    parser = Parser("breaker-hook", __doc__, misuse_status=BLOCK)
+    agent = os.environ.get("BREAKER_AGENT") or "claude-code"
+    parser.add_argument("--agent", default=agent, help="default: $BREAKER_AGENT, or claude-code")
     parser.add_argument("--digests-only", action="store_true", help="send no tool input or output")
-    parser.add_argument("--patience", type=float, default=10, help="seconds to keep trying (default: 10)")
+    parser.add_argument("--patience", type=seconds, default=10, help="how long to keep asking (default: 10s)")
     options = parser.parse_args(argv)
     event: Mapping[str, Any] = {}
     try:
@@ -84,8 +85,8 @@ def _report(breaker: Breaker, event: Mapping[str, Any]) -> None:
         outcome, error = ("cancelled", None) if event.get("is_interrupt") else ("error", event.get("error"))
     report = {"id": _permit_id(event), "outcome": outcome}
     content = {"result": result, "error": error}
-    packed = {key: pack(value, digest_only=breaker.digests_only) for key, value in content.items()}
-    breaker.link.outbox.put(report | packed, fallback=report)  # It is delivered before the process exits.
+    packed = {key: pack(value, digest_only=breaker._digests_only) for key, value in content.items()}
+    breaker._link.outbox.put(report | packed)  # It is delivered before the process exits.
 
 
 def _permit_id(event: Mapping[str, Any]) -> str:

@@ -5,14 +5,14 @@ import logging
 import multiprocessing.util
 import os
 import threading
-from concurrent.futures import ThreadPoolExecutor
+import time
 
-from breaker_client.errors import Stopped
-from breaker_client.kills import KillWatcher
-from breaker_client.outbox import Outbox
-from breaker_client.transport import Answer, Transport
+from breaker_client._errors import Stopped, from_answer
+from breaker_client._kills import KillWatcher
+from breaker_client._outbox import LAST_FLUSH_SECONDS, Outbox, exiting
+from breaker_client._threads import Pool
+from breaker_client._transport import Answer, Transport
 
-EXIT_FLUSH_SECONDS = 5
 ASYNC_ASKS = 16
 REMEMBERED_STOPS = 1_000
 
@@ -23,7 +23,7 @@ class Link:
     def __init__(self, url: str, token: str) -> None:
         self.transport = Transport(url, token)
         # Async callers ask on these threads, so no connection is tied to an event loop.
-        self.pool = ThreadPoolExecutor(ASYNC_ASKS, "breaker-ask")
+        self.pool = Pool(ASYNC_ASKS, "breaker-ask")
         self.outbox = Outbox(self.transport, self._note_stops)
         self.watcher = KillWatcher(self.transport, self.pool)
         self._stops: dict[str, Stopped] = {}
@@ -49,7 +49,7 @@ class Link:
 
     def _note_stops(self, answer: Answer) -> None:
         for refusal in answer.body.get("stops", ()):
-            self.remember(Stopped.from_answer(refusal))
+            self.remember(from_answer(Stopped, refusal))
 
 
 _links: dict[tuple[str, str], Link] = {}
@@ -70,18 +70,20 @@ def link_to(url: str, token: str) -> Link:
 
 @atexit.register
 def _flush_at_exit() -> None:
-    while _links:
-        _, link = _links.popitem()
-        if not link.outbox.flush(EXIT_FLUSH_SECONDS):
-            log.error(
-                "Breaker could not deliver %d reports before exit: %s", len(link.outbox), link.outbox.failure
-            )
+    if exiting.is_set():
+        return
+    exiting.set()
+    deadline = time.monotonic() + LAST_FLUSH_SECONDS
+    for outbox in [link.outbox for link in _links.copy().values()]:
+        if not outbox.flush(max(deadline - time.monotonic(), 0)):
+            log.error("Breaker could not deliver %d reports before exit: %s", len(outbox), outbox.holdup)
 
 
 def _start_afresh() -> None:
     """A forked child has none of the threads, and must not share the parent's sockets or resend its queue."""
     global _links_lock  # noqa: PLW0603 - another thread may have held it at the fork
     _links.clear()
+    exiting.clear()
     _links_lock = threading.Lock()
 
 

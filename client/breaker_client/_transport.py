@@ -1,5 +1,7 @@
 """HTTP to the Agent API. An answer is a value, never an exception."""
 
+# Sockets import this on first use. A child forked while our threads did that would wait for it for ever.
+import encodings.idna  # noqa: F401
 import json
 import random
 from collections.abc import Iterator, Mapping

@@ -11,13 +11,14 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from breaker_client import names
-from breaker_client.errors import BreakerError, Capped, Stopped
-from breaker_client.link import Link
-from breaker_client.transport import Answer, backoff, encode
+from breaker_client import _names as names
+from breaker_client._errors import BreakerError, Capped, Stopped, from_answer
+from breaker_client._link import Link
+from breaker_client._transport import Answer, backoff, encode
 
 PAUSED_POLL_SECONDS = 2
 SHORTEST_TRY_SECONDS = 2
+LONGEST_TRY_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -64,8 +65,8 @@ class Ask:
 
     def __init__(self, link: Link, fields: Mapping[str, Any], patience: Patience) -> None:
         self._link = link
-        self._fields = {"id": uuid.uuid4().hex, **fields}
-        self._own_id = "id" not in fields
+        self._fields = {**fields, "id": fields["id"] or uuid.uuid4().hex}
+        self._own_id = not fields["id"]
         self._subjects = names.subjects(fields)
         self._patience = patience
         self._deadline = time.monotonic() + patience.seconds
@@ -127,26 +128,27 @@ class Ask:
         """Earlier reports go first, so that the server decides knowing how those actions ended."""
         outbox = self._link.outbox
         if delivered := outbox.delivered():
-            if not (self._patience.fail_open and outbox.failure):
-                yield _Pause(max(self._seconds_left, SHORTEST_TRY_SECONDS), delivered)
+            if not self._in_known_outage:
+                yield _Pause(self._try_seconds, delivered)
             if not delivered.done():
-                return Answer(0, {"detail": outbox.failure or "earlier reports are still unanswered"})
+                return Answer(0, {"detail": outbox.holdup})
+        earlier, self._unanswered = self._unanswered, True  # The caller may be interrupted meanwhile.
         yield _SEND
-        self._unanswered |= self._answer.sent and self._answer.status in (0, 502, 504)
-        return self._answer
+        answer = self._answer
+        self._unanswered = earlier or (answer.sent and (answer.status == 0 or answer.status >= 500))
+        return answer
 
     def _send(self) -> Answer:
         if self._seconds_left < -SHORTEST_TRY_SECONDS:
             return Answer(0, {"detail": "too many asks are waiting for an answer"}, sent=False)
-        seconds = max(self._seconds_left, SHORTEST_TRY_SECONDS)
-        return self._link.transport.post("permits", encode(self._fields), seconds)
+        return self._link.transport.post("permits", encode(self._fields), self._try_seconds)
 
     async def _send_from_pool(self) -> Answer:
         sending = self._link.pool.submit(self._send)
         try:
             return await asyncio.wrap_future(sending)
         except asyncio.CancelledError:
-            if not sending.cancel():
+            if not sending.cancel():  # Its permit may come after the report that `_steps` is about to send.
                 sending.add_done_callback(lambda _: self._give_back())
             raise
 
@@ -154,11 +156,20 @@ class Ask:
     def _seconds_left(self) -> float:
         return self._deadline - time.monotonic()
 
+    @property
+    def _try_seconds(self) -> float:
+        return min(max(self._seconds_left, SHORTEST_TRY_SECONDS), LONGEST_TRY_SECONDS)
+
+    @property
+    def _in_known_outage(self) -> bool:
+        """A caller who fails open does not spend the patience again on each action. A blip is no outage."""
+        return self._patience.fail_open and self._link.outbox.has_failed_for(self._patience.seconds)
+
     def _pauses_for(self, answer: Answer) -> bool:
         """True for a stop that the caller waits out, False for a cap. Any other stop is raised."""
         if answer.body.get("reason") == "capped":
             return False
-        stop = Stopped.from_answer(answer.body)
+        stop = from_answer(Stopped, answer.body)
         self._link.remember(stop)
         if self._patience.wait and stop.reason in ("open", "half_open"):
             return True
@@ -166,17 +177,16 @@ class Ask:
 
     def _time_to_retry(self, answer: Answer, pause: float) -> float:
         if answer.body.get("reason") not in ("capped", "reserved"):
-            raise Stopped.from_answer(answer.body)
+            raise from_answer(Stopped, answer.body)
         pause = max(pause, (answer.retry_after or 0) * random.uniform(1, 1.25))
         if answer.status == 429 and pause < self._seconds_left:
             return pause
-        capped = Capped.from_answer(answer.body)
+        capped = from_answer(Capped, answer.body)
         capped.retry_after = answer.retry_after
         raise capped
 
     def _gives_up(self, pause: float) -> bool:
-        known_outage = self._patience.fail_open and self._link.outbox.failure is not None
-        return known_outage or pause >= self._seconds_left
+        return self._in_known_outage or pause >= self._seconds_left
 
     def _unreachable(self, answer: Answer) -> Permit:
         stop = self._link.known_stop(self._subjects) if self._patience.fail_open else None

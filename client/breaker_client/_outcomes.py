@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from breaker_client.content import MAX_CHARACTERS, describe, simplify
+from breaker_client._content import MAX_CHARACTERS, describe, simplify
 
 Outcome = Literal["ok", "error", "rejected", "empty", "cancelled"]
 

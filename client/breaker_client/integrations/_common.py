@@ -5,10 +5,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from breaker_client.action import Action
-from breaker_client.client import Breaker
-from breaker_client.content import Private, simplify
-from breaker_client.errors import Capped
+from breaker_client._action import Action
+from breaker_client._client import Breaker
+from breaker_client._content import Private, simplify
+from breaker_client._errors import Capped
 
 CHARACTERS_PER_TOKEN = 4
 ATTACHMENT_TOKENS = 1_500

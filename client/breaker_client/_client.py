@@ -9,15 +9,17 @@ from typing import Any, Self, TypeVar, Unpack, cast, overload
 
 import httpx
 
-from breaker_client import names
-from breaker_client.action import Action, ActionOptions
-from breaker_client.asking import NearLimit, Patience
-from breaker_client.content import describe
-from breaker_client.errors import BreakerError
-from breaker_client.guard import wrap
-from breaker_client.kills import KillCallback, Listener, detached
-from breaker_client.link import Link, link_to
-from breaker_client.run import Run, current_run, inherited_id
+from breaker_client import _names as names
+from breaker_client._action import Action
+from breaker_client._asking import NearLimit, Patience
+from breaker_client._cleanup import Cleanup, KillCallback
+from breaker_client._content import describe
+from breaker_client._errors import BreakerError
+from breaker_client._fields import ActionOptions, check_options
+from breaker_client._guard import name_of, wrap
+from breaker_client._kills import Listener
+from breaker_client._link import Link, link_to
+from breaker_client._run import Run, current_run, inherited_id
 
 HANDOFF_TTL_SECONDS = 3_600
 MAX_DETAIL_CHARACTERS = 1_000
@@ -52,20 +54,22 @@ class Breaker:
         self._token = _setting("token", token)
         if not (self._token.isascii() and self._token.isprintable()):
             raise BreakerError("The token holds characters that no token has. Copy it again.")
-        self.labels = names.clean_labels(labels)
-        self._default_run = names.clean(os.environ.get("BREAKER_RUN", "")) or None
-        self.patience = Patience(patience, wait, fail_open)
-        self.digests_only = digests_only
-        self.on_warning = on_warning
-        self._listeners: list[Listener] = []
-        self._link: Link | None = None
+        if not (isinstance(patience, int | float) and patience >= 0):
+            raise BreakerError(f"patience must be a number of seconds, not {patience!r}.")
+        self._labels = names.clean_labels(labels)
+        self._default_run = names.optional(os.environ.get("BREAKER_RUN"))
+        self._patience = Patience(patience, wait, fail_open)
+        self._digests_only = digests_only
+        self._on_warning = on_warning
+        self._cleanups: dict[Listener, Cleanup] = {}
+        self._linked: Link | None = None
 
     def __repr__(self) -> str:
         return f"Breaker(agent={self.agent!r}, url={self.url!r})"
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy has the settings, but not the connections or the `on_kill` callbacks."""
-        return {**self.__dict__, "_listeners": [], "_link": None}
+        return {**self.__dict__, "_cleanups": {}, "_linked": None}
 
     @property
     def run_id(self) -> str | None:
@@ -104,7 +108,6 @@ class Breaker:
     def guard(
         self,
         name: str | None = None,
-        /,
         *,
         estimate: Callable[[dict[str, Any]], ActionOptions] | None = None,
         **options: Unpack[ActionOptions],
@@ -113,68 +116,68 @@ class Breaker:
     def guard(
         self,
         name: Any = None,
-        /,
         *,
         estimate: Callable[[dict[str, Any]], ActionOptions] | None = None,
         **options: Unpack[ActionOptions],
     ) -> Any:
         """Make each call of a function an action. `estimate` derives options from the call's arguments."""
+        check_options(options)
 
         def decorate(function: Function) -> Function:
-            action = name if isinstance(name, str) else getattr(function, "__name__", type(function).__name__)
+            if not callable(function):
+                raise TypeError(f"guard takes a function, not {type(function).__name__}: put it by the def.")
+            action = name if isinstance(name, str) else name_of(function)
 
             def begin(arguments: dict[str, Any]) -> Action:
                 own: ActionOptions = {"args": arguments}
                 return Action(self, action, own | options | (estimate(arguments) if estimate else {}))
 
-            return cast(Function, wrap(function, begin, options.get("timeout")))
+            return cast(Function, wrap(function, begin))
 
-        return decorate(name) if callable(name) else decorate
+        return decorate if name is None or isinstance(name, str) else decorate(name)
 
     def anomaly(self, name: str, detail: object = None) -> None:
         """Tell the server that something looked wrong, such as a guardrail's finding."""
-        run = current_run()
-        text = None if detail is None or self.digests_only else describe(detail)[:MAX_DETAIL_CHARACTERS]
-        report = {
-            "id": uuid.uuid4().hex,
-            "agent": self.agent,
-            "anomaly": names.clean(name) or "unnamed",
-            "run": self.run_id,
-            "labels": {**self.labels, **(run.labels if run else {})} or None,
-            "at": datetime.now(UTC).isoformat(),
-        }
-        self.link.outbox.put({**report, "detail": text}, fallback=report)
+        text = None if detail is None or self._digests_only else describe(detail)[:MAX_DETAIL_CHARACTERS]
+        report = {"id": uuid.uuid4().hex, "anomaly": names.clean(name) or "unnamed", "detail": text}
+        self._link.outbox.put({**report, **self._inherited(), "at": datetime.now(UTC).isoformat()})
 
     def on_kill(self, callback: Callback) -> Callback:
         """Call `callback(stop)` whenever this agent, one of its labels or its fleet is killed."""
-        subjects = names.subjects({"agent": self.agent, "run": self._default_run, "labels": self.labels})
-        listener = Listener(subjects, detached(callback))
-        self.link.watcher.add(listener)
-        self._listeners.append(listener)
+        subjects = names.subjects({"agent": self.agent, "run": self._default_run, "labels": self._labels})
+        cleanup = Cleanup(callback)
+        listener = Listener(subjects, cleanup.start)
+        self._cleanups = {**self._cleanups, listener: cleanup}  # A new dict: other threads may be reading.
+        self._link.watcher.add(listener)
         return callback
 
     def flush(self, timeout: float = 10) -> bool:
         """Wait until the reports so far have been delivered. False if time ran out."""
-        return self.link.outbox.flush(timeout)
+        return self._link.outbox.flush(timeout)
 
     @property
     def dropped_reports(self) -> int:
         """Reports that this process gave up on, because the queue was full or the server refused them."""
-        return self.link.outbox.dropped
+        return self._link.outbox.dropped
 
     @property
-    def link(self) -> Link:
+    def _link(self) -> Link:
         link = link_to(self.url, self._token)
-        if link is not self._link:  # First use, or first use after a fork.
-            self._link = link
-            for listener in self._listeners:
+        if link is not self._linked:  # First use, or first use after a fork.
+            self._linked = link
+            for listener in self._cleanups:
                 link.watcher.add(listener)
         return link
+
+    def _inherited(self) -> dict[str, Any]:
+        """The fields that an action or anomaly gets from where it happens."""
+        run = current_run()
+        return {"agent": self.agent, "run": self.run_id, "labels": self._labels | (run.labels if run else {})}
 
 
 def _setting(name: str, given: str | None) -> str:
     variable = f"BREAKER_{name.upper()}"
-    if value := (given or os.environ.get(variable, "")).strip():
+    if value := str(given or os.environ.get(variable, "")).strip():
         return value
     raise BreakerError(f"Breaker needs its {name}: pass {name}= or set {variable}.")
 

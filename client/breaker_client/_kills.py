@@ -2,25 +2,22 @@
 
 import asyncio
 import contextlib
-import inspect
 import logging
 import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from concurrent.futures import Executor
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
-from breaker_client.errors import Stopped
-from breaker_client.transport import Transport, backoff
+from breaker_client._errors import Stopped
+from breaker_client._threads import Pool
+from breaker_client._transport import Transport, backoff
 
 POLL_SECONDS = 25
 
 log = logging.getLogger("breaker_client")
-
-KillCallback = Callable[[Stopped], object]
 
 
 @dataclass(eq=False)
@@ -34,12 +31,13 @@ class Listener:
 
 
 class KillWatcher:
-    def __init__(self, transport: Transport, pool: Executor) -> None:
+    def __init__(self, transport: Transport, pool: Pool) -> None:
         self.kills: frozenset[str] = frozenset()
         self._transport = transport
         self._pool = pool
         self._listeners: set[Listener] = set()
-        self._lock = threading.Lock()
+        # Re-entrant, because the garbage collector can end an abandoned action at any point.
+        self._lock = threading.RLock()
         self._polling = False
 
     def add(self, listener: Listener) -> None:
@@ -50,7 +48,7 @@ class KillWatcher:
             threading.Thread(target=self._poll, name="breaker-kills", daemon=True).start()
         elif listener.subjects & self.kills:
             # The poll will not mention this kill again, but it may have been released a moment ago.
-            self._pool.submit(self._confirm, listener)
+            self._pool.submit(partial(self._confirm, listener))
 
     def remove(self, listener: Listener) -> None:
         with self._lock:
@@ -68,9 +66,12 @@ class KillWatcher:
             if answer.status == 200 and "version" in answer.body:
                 query, pauses = {"version": answer.body["version"], "wait": POLL_SECONDS}, backoff(1)
                 self.kills = frozenset(answer.body.get("kills", ()))
-                self._tell(self.kills)
-            else:
-                time.sleep(next(pauses))
+                self._tell(self.kills, self.stop_for)
+                continue
+            if answer.status == 401 and "code" in answer.body:
+                # No kill can be heard of any more, so revoking a token must not shield work from one.
+                self._tell(frozenset({"fleet"}), partial(_unauthorized, answer.detail))
+            time.sleep(next(pauses))
 
     def _wanted(self) -> bool:
         with self._lock:
@@ -79,48 +80,34 @@ class KillWatcher:
 
     def _confirm(self, listener: Listener) -> None:
         answer = self._transport.status({}, 10)
-        self._tell(frozenset(answer.body.get("kills", self.kills)), only=listener)
+        self._tell(frozenset(answer.body.get("kills", self.kills)), self.stop_for, only=listener)
 
-    def _tell(self, kills: frozenset[str], only: Listener | None = None) -> None:
-        by_loop, stop_for = defaultdict(list), cache(self.stop_for)
+    def _tell(
+        self, kills: frozenset[str], stop_for: Callable[[str], Stopped], only: Listener | None = None
+    ) -> None:
+        by_loop, stop_for = defaultdict(list), cache(stop_for)
         with self._lock:
-            for listener in self._listeners & {only} if only else self._listeners:
+            for listener in self._listeners & {only} if only else self._listeners.copy():
                 hit = listener.subjects & kills
                 if hit and not listener.told:
                     by_loop[listener.loop].append((listener, stop_for(min(hit))))
                 listener.told = bool(hit)
+        # These first, so that a block which the kill cancels finds its agent's callbacks under way.
+        _notify(by_loop.pop(None, ()))
         # One wake-up for each loop: a thousand of them would each wait their turn for the GIL.
         for loop, due in by_loop.items():
-            if loop is None:
-                _notify(due)
-            else:
-                with contextlib.suppress(RuntimeError):  # The loop has closed.
-                    loop.call_soon_threadsafe(_notify, due)
+            assert loop
+            with contextlib.suppress(RuntimeError):  # The loop has closed.
+                loop.call_soon_threadsafe(_notify, due)
+
+
+def _unauthorized(why: str, _subject: str) -> Stopped:
+    return Stopped("unauthorized", f"Breaker did not accept the token: {why}")
 
 
 def _notify(due: Iterable[tuple[Listener, Stopped]]) -> None:
     for listener, stop in due:
-        listener.notify(stop)
-
-
-def detached(callback: KillCallback) -> Callable[[Stopped], None]:
-    """Runs a user's callback on a thread of its own, so that a slow or failing one delays no other."""
-    try:
-        loop = asyncio.get_running_loop()
-    except RuntimeError:
-        loop = None
-
-    def call(stop: Stopped) -> None:
         try:
-            result = callback(stop)
-            if inspect.iscoroutine(result) and loop and loop.is_running():
-                asyncio.run_coroutine_threadsafe(result, loop).result()
-            elif inspect.iscoroutine(result):
-                asyncio.run(result)
-        except Exception:
-            log.exception("An on_kill callback failed")
-
-    # Not a daemon: the process is probably about to exit, and the clean-up should finish first.
-    return lambda stop: threading.Thread(
-        target=call, args=[stop], name="breaker-on-kill", daemon=False
-    ).start()
+            listener.notify(stop)
+        except Exception:  # Such as a process that is out of threads. The others must still be told.
+            log.exception("Breaker could not pass a kill on")

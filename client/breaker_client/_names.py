@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,10 +12,14 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 def clean(value: object) -> str:
     """A name that the server accepts. Models invent tool names, and a bad one must still be counted."""
-    text = _UNPRINTABLE.sub(" ", str(value)).strip()
+    text = unicodedata.normalize("NFC", _UNPRINTABLE.sub(" ", str(value)).strip())
     if len(text) <= MAX_CHARACTERS:
         return text
     return f"{text[: MAX_CHARACTERS - 9]}~{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+
+
+def optional(value: object) -> str | None:
+    return None if value is None else clean(value) or None
 
 
 def lowered(value: object) -> str:
@@ -22,7 +27,11 @@ def lowered(value: object) -> str:
 
 
 def clean_labels(labels: Mapping[str, object] | None) -> dict[str, str]:
-    return {lowered(key): clean(value) for key, value in (labels or {}).items() if value is not None}
+    return {
+        lowered(key): lowered(value) if isinstance(value, bool) else clean(value)  # As JSON spells it.
+        for key, value in (labels or {}).items()
+        if value is not None
+    }
 
 
 def subjects(fields: Mapping[str, Any]) -> frozenset[str]:

@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import aclosing, closing
 from typing import Any
 
-from breaker_client.action import Action
-from breaker_client.integrations.common import CHARACTERS_PER_TOKEN, text_length
+from breaker_client._action import Action
+from breaker_client.integrations._common import CHARACTERS_PER_TOKEN, text_length
 
 MAX_BODY_BYTES = 16 * 2**20
 
@@ -20,7 +20,7 @@ class Meter:
     def __init__(self, action: Action, *, hide_usage_chunk: bool) -> None:
         self.events = False  # Whether the body is server-sent events.
         self._action = action
-        self._estimate: Mapping[str, Any] = action.fields["usage"]
+        self._estimate: Mapping[str, Any] = action._fields["usage"]
         self._hide_usage_chunk = hide_usage_chunk
         self._model = self._estimate["model"]
         self._counts: dict[str, Any] = {}

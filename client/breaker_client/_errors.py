@@ -1,7 +1,7 @@
 """What the library raises. Everything here survives pickling, for task queues and process pools."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, TypeVar
 
 
 class Refusal(BaseException):
@@ -27,11 +27,14 @@ class Refusal(BaseException):
     def __str__(self) -> str:
         return self.detail
 
-    @classmethod
-    def from_answer(cls, answer: Mapping[str, Any]) -> Self:
-        reason = str(answer.get("reason") or "refused")
-        detail = str(answer.get("detail") or f"Breaker refused the action ({reason}).")
-        return cls(reason, detail, *map(answer.get, ("subject", "rule", "trip", "url")))
+
+Kind = TypeVar("Kind", bound=Refusal)
+
+
+def from_answer(kind: type[Kind], answer: Mapping[str, Any]) -> Kind:
+    reason = str(answer.get("reason") or "refused")
+    detail = str(answer.get("detail") or f"Breaker refused the action ({reason}).")
+    return kind(reason, detail, *map(answer.get, ("subject", "rule", "trip", "url")))
 
 
 class Stopped(Refusal):

@@ -8,7 +8,6 @@ import argparse
 import contextlib
 import math
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -18,15 +17,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
-from breaker_client.action import MAX_TTL_SECONDS, Action
-from breaker_client.client import Breaker
-from breaker_client.errors import BreakerError, Capped, Stopped, TimedOut
-from breaker_client.kills import POLL_SECONDS
-from breaker_client.transport import backoff
+from breaker_client._action import Action
+from breaker_client._arguments import Parser, seconds
+from breaker_client._client import Breaker
+from breaker_client._errors import BreakerError, Capped, Stopped, TimedOut, from_answer
+from breaker_client._fields import MAX_TTL_SECONDS
+from breaker_client._kills import POLL_SECONDS
+from breaker_client._transport import backoff
 
 STOPPED, TIMED_OUT, MISUSED, NOT_EXECUTABLE, NOT_FOUND = 123, 124, 125, 126, 127
 
-_UNIT_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3_600, "d": 86_400}
 _PASSED_ON = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
 
 # Why the wait ended: a stop, a signal for the supervisor, or None when the command exited.
@@ -34,7 +34,7 @@ Ending = BaseException | signal.Signals | None
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(argv)
+    options = _parse(argv)
     try:
         breaker = Breaker(options.agent, patience=options.patience, fail_open=options.fail_open)
         run_id = breaker.run(options.run).id
@@ -51,27 +51,28 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(MISUSED, error)
     except OSError as error:
         return _fail(NOT_FOUND if isinstance(error, FileNotFoundError) else NOT_EXECUTABLE, error)
+    except KeyboardInterrupt:  # While it was asking. Later, the signal goes to the command.
+        return 128 + signal.SIGINT
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="breaker-run", description=__doc__)
+def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = Parser("breaker-run", __doc__, misuse_status=MISUSED)
     add = parser.add_argument
     add("--agent", help="default: $BREAKER_AGENT")
     add("--run", help="the run's id (default: $BREAKER_RUN, or a new one)")
-    add("--timeout", type=_seconds, help="wall-clock limit, such as 90, 15m or 2h")
-    add("--grace", type=_seconds, default=5, help="time between SIGTERM and SIGKILL (default: 5s)")
+    add("--timeout", type=seconds, help="wall-clock limit, such as 90, 15m or 2h")
+    add("--grace", type=seconds, default=5, help="time between SIGTERM and SIGKILL (default: 5s)")
     add("--stop-on-trip", action="store_true", help="also end the command when a breaker opens")
-    add("--patience", type=_seconds, default=30, help="how long the server may be away (default: 30s)")
+    add("--patience", type=seconds, default=30, help="how long the server may be away (default: 30s)")
     add("--fail-open", action="store_true", help="start and keep running without the server")
-    add("command", nargs="+", metavar="COMMAND", help="the command and its arguments, after --")
-    return parser
-
-
-def _seconds(text: str) -> float:
-    match = re.fullmatch(r"\s*(\d{1,7}(?:\.\d+)?)\s*([smhd]?)\s*", text.lower())
-    if not match:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a duration such as 90, 30s, 15m or 2h")
-    return min(float(match[1]) * _UNIT_SECONDS[match[2]], threading.TIMEOUT_MAX)
+    # All that follows the program is its own, even a `--timeout`.
+    add("command", nargs=argparse.REMAINDER, metavar="COMMAND", help="the command and its arguments")
+    options = parser.parse_args(argv)
+    if options.command[:1] == ["--"]:
+        del options.command[0]
+    if not options.command:
+        parser.error("name the command to run, as in: breaker-run --agent nightly -- node agent.js")
+    return options
 
 
 def _supervise(
@@ -115,9 +116,9 @@ def _await_stop(breaker: Breaker, subjects: Mapping[str, str], options: argparse
     hold = max(1, min(POLL_SECONDS, int(options.patience / 3)))
     query, pauses, away_since = dict(subjects), backoff(1), math.inf
     while True:
-        answer = breaker.link.transport.status(query, hold + 5)
+        answer = breaker._link.transport.status(query, hold + 5)
         if answer.status == 200 and "version" in answer.body:
-            for stop in map(Stopped.from_answer, answer.body.get("stops", ())):
+            for stop in (from_answer(Stopped, refusal) for refusal in answer.body.get("stops", ())):
                 # A probe with no slots left is not a reason to end the command that it let through.
                 if stop.reason != "half_open" and (stop.reason != "open" or options.stop_on_trip):
                     return stop
