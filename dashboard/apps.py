@@ -7,4 +7,5 @@ class DashboardConfig(AppConfig):
     name = "dashboard"
 
     def ready(self) -> None:
-        import_module("dashboard.access.signals")
+        for receivers in ("second_factor", "sign_ins"):
+            import_module(f"dashboard.access.{receivers}")

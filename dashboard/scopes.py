@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeAlias
 
+from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
@@ -58,4 +59,8 @@ def actor(request: HttpRequest) -> Actor:
 def _sign_in(request: HttpRequest) -> HttpResponse:
     if "HX-Request" in request.headers:  # a redirect would hand a live update the sign-in page
         return HttpResponse(status=401)
-    return redirect_to_login(request.get_full_path())
+    if request.method != "POST":
+        return redirect_to_login(request.get_full_path())
+    # Whoever tapped Kill must not believe that it worked.
+    messages.error(request, "You were signed out, so nothing was changed. Sign in, then do it again.")
+    return redirect_to_login(request.headers.get("Referer", "/"))  # allauth follows none to another site

@@ -67,6 +67,7 @@ SOCIALACCOUNT_ADAPTER = "dashboard.access.oidc.SingleSignOnAdapter"
 SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": _providers}}
 # A link, not a form: browsers hold a form's redirects to the policy's form-action.
 SOCIALACCOUNT_LOGIN_ON_GET = True
+SOCIALACCOUNT_REQUESTS_TIMEOUT = 20  # a slow provider is no reason to keep someone from the kill switch
 
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {

@@ -1,6 +1,5 @@
 """Single sign-on with OpenID Connect, for people whom an administrator has already added."""
 
-import logging
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, NoReturn
@@ -17,8 +16,7 @@ from requests import RequestException
 
 from breaker.engine.errors import BreakerError
 from breaker.store import users
-
-logger = logging.getLogger(__name__)
+from dashboard.access import sign_ins
 
 FAILED = "Single sign-on did not work. Try again, or use your password."
 
@@ -45,8 +43,7 @@ class SingleSignOnAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
 
     def on_authentication_error(self, request: HttpRequest, provider: Any, **details: Any) -> None:
         cause = details.get("exception") or request.GET.get("error") or "the attempt was stale"
-        logger.warning("Single sign-on failed: %.300r", cause)
-        _refuse(request, FAILED)
+        _refuse(request, FAILED, repr(cause))
 
 
 def at_public_address(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
@@ -58,13 +55,17 @@ def at_public_address(view: Callable[..., HttpResponse]) -> Callable[..., HttpRe
         try:
             return view(request, provider_id)
         except (RequestException, KeyError) as error:  # KeyError: its answer lacks a field
-            logger.warning("Single sign-on failed: %.300r", error)
-            messages.error(request, FAILED)
-            return redirect("account_login")
+            return _back_to_sign_in(request, FAILED, repr(error))
 
     return wrapper
 
 
-def _refuse(request: HttpRequest, why: str) -> NoReturn:
+def _refuse(request: HttpRequest, why: str, cause: str = "") -> NoReturn:
+    raise ImmediateHttpResponse(_back_to_sign_in(request, why, cause))
+
+
+def _back_to_sign_in(request: HttpRequest, why: str, cause: str) -> HttpResponse:
+    """The person reads `why`. Only the log gets the `cause`."""
+    sign_ins.refused(request, "", f"single sign-on: {cause or why:.300}")
     messages.error(request, why)
-    raise ImmediateHttpResponse(redirect("account_login"))
+    return redirect("account_login")

@@ -24,7 +24,7 @@ def source_of(request: HttpRequest) -> str:
     name = request.POST.get("login") if request.path == reverse("account_login") else None
     if browser and (name is None or owner == _fingerprint(name)):
         return f"browser-{browser}"
-    return _address(request)
+    return address_of(request)
 
 
 def remember_browser(response: HttpResponse, user: User) -> None:
@@ -44,7 +44,7 @@ def _fingerprint(name: str) -> str:
     return users.spelling(name).encode(errors="replace").hex()
 
 
-def _address(request: HttpRequest) -> str:
+def address_of(request: HttpRequest) -> str:
     """Each proxy appends the address that it heard from. What stands before those is only a claim."""
     forwarded = [hop.strip() for hop in request.headers.get("X-Forwarded-For", "").split(",")]
     hops = [*filter(None, forwarded), request.META.get("REMOTE_ADDR", "")]

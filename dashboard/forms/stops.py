@@ -26,7 +26,9 @@ class StopForm(forms.Form):
 
     fleet = forms.ChoiceField()
     kind = forms.ChoiceField(label="What", choices=KINDS, required=False)
-    name = forms.CharField(required=False, widget=forms.TextInput(VERBATIM))
+    name = forms.CharField(
+        required=False, widget=forms.TextInput(VERBATIM), help_text="Not needed for the whole fleet."
+    )
     reason = forms.Field(label="Reason (optional)", required=False)
 
     def __init__(

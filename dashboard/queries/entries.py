@@ -16,6 +16,7 @@ TONES = {
     "drill_failed": "bad",
     "audit_broken": "bad",
     "would_trip": "warn",
+    "audit_key_adopted": "warn",
     "approvals_raised": "warn",
     "approval_given": "info",
     "probe_started": "info",

@@ -117,7 +117,10 @@ def trip_badge(trip: Trip) -> str:
 
 
 @register.simple_tag
-def outcome_badge(action: Action) -> str:
+def outcome_badge(action: Action, past: bool = False) -> str:
+    """`past` is for a trip's evidence, which shows each action as it stood then."""
+    if past and action.state == "open":
+        return badge("Was in flight", "quiet")
     if action.kind == "anomaly":
         return badge("anomaly")
     return badge({"open": "in_flight", "lost": "lost"}.get(action.state) or action.outcome or "ok")

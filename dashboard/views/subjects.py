@@ -1,6 +1,7 @@
 """Searchable lists of agents, runs and the other things that can be stopped."""
 
-from django.db.models import Q
+from django.db.models import F, Q
+from django.db.models.functions import Substr
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -33,7 +34,9 @@ def _listing(request: HttpRequest, kind: str, context: dict[str, object]) -> Htt
     of_kind = Q(kind__startswith="labels.") if kind == "labels" else Q(kind=kind)
     rows = SubjectRow.objects.filter(of_kind, fleet=fleet).order_by("-seen_at", "-id")
     if words := parameter(request, "q"):
-        rows = rows.filter(name__icontains=words)
+        # Stored names start with their kind, which "agent" must not match, though "agent:bot" may.
+        own_name = F("name") if ":" in words else Substr("name", len(kind) + 2)
+        rows = rows.alias(own_name=own_name).filter(own_name__icontains=words)
     page = page_of(request, rows)
     listed = standings(page.rows, frame_of(request).kills)
     agents = _last_agents(fleet, listed) if kind == "run" else {}

@@ -90,7 +90,7 @@ def test_the_log_is_filtered_and_exported(server, open_console):
     console.press(re.compile("By ana"))
     console.check()
     with console.page.expect_download() as download:
-        console.press("Export CSV")
+        console.control("Export CSV").click()
 
     rows = csv.DictReader(download.value.path().read_text(encoding="utf-8-sig").splitlines())
     assert [(row["kind"], row["reason"]) for row in rows] == [("killed", "'=1+1")]

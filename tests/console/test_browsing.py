@@ -65,7 +65,7 @@ def test_the_first_report_and_a_lost_server(open_console, own_server):
     environment = own_server.env | {"PATH": f"{BIN}:{own_server.env['PATH']}", "no_proxy": "*"}
     subprocess.run(["sh", "-ec", snippet], env=environment, check=True, capture_output=True)
     console.sees("Nothing is stopped")
-    console.sees("hello")
+    console.sees("demo")
 
     own_server.crash()
     console.sees("Lost the server")
@@ -75,7 +75,7 @@ def test_the_first_report_and_a_lost_server(open_console, own_server):
         "color", console.page.locator("p.muted").first.evaluate("p => getComputedStyle(p).color")
     )
     expect(console.page).to_have_title("Offline · Now · Breaker")
-    console.check(expected="ERR_CONNECTION|htmx:")
+    console.check(expected="net::ERR_|htmx:sendError")
 
     own_server.start()
     console.sees("Nothing is stopped")

@@ -175,6 +175,13 @@ def test_a_kill_is_never_refused_for_its_reason(client_as, fleet):
     assert fleet.ask().reason == "killed"
 
 
+def test_a_kill_from_an_ended_session_says_that_it_did_nothing(client, fleet):
+    response = client.post("/kills/", {"fleet": ""}, headers={"Referer": "/runs/"}, follow=True)
+
+    assert "nothing was changed" in response.text and 'name="next" value="/runs/"' in response.text
+    assert not Kill.objects.exists()
+
+
 def test_a_mistyped_name_is_stopped_with_a_warning(client_as, fleet):
     fleet.report("billing")
     for path in ("/kills/", "/trips/pause/"):

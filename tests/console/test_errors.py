@@ -60,7 +60,6 @@ def test_while_the_database_is_away_pages_say_so_and_nobody_is_signed_out(tmp_pa
     with Postgres() as postgres, Server(tmp_path, BREAKER_DATABASE_URL=postgres.create_database()) as server:
         console = Console(page.context, server)
         console.sign_in(server.operator)
-        console.page.goto("about:blank")
         postgres.stop()
 
         for path in ("/", "/no/such/page/", "/accounts/login/"):

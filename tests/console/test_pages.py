@@ -8,6 +8,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from breaker.engine import clock
 from breaker.engine.commands import Actor
 from breaker.store import decisions, fleets, kills
 from breaker.store.models import Drill, JobRun, TripRow
@@ -82,7 +83,9 @@ def test_trips_are_grouped_by_rule_and_by_a_target_that_several_share(fleet):
     assert all(groups.find(group.key).members == group.members for group in groups.current())
 
 
-def test_now_shows_meters_near_their_limits_and_spend_against_the_budget(get, fleet):
+def test_now_shows_meters_near_their_limits_and_spend_against_the_budget(get, fleet, monkeypatch):
+    now = clock.now()
+    monkeypatch.setattr(clock, "now", lambda: now)  # or midnight could pass
     for agent, cost in (("calm", 7), ("close", "8.50"), ("over", 11)):
         fleet.report(agent, cost=cost)
     shown = get("/").context
@@ -153,6 +156,21 @@ def test_pages_of_a_list_miss_nothing(get, fleet):
 
     assert len({row.name for page in pages for row in page.rows}) == 60
     assert [(page.previous, page.next) for page in pages] == [(None, 2), (1, None)]
+
+
+@pytest.mark.parametrize(("words", "found"), [("Agent", 1), ("gen", 1), ("agent:bot", 1), ("t", 2), ("x", 0)])
+def test_a_search_looks_at_the_name_and_not_at_its_kind(get, fleet, words, found):
+    for agent in ("bot", "sales-agent"):
+        fleet.report(agent)
+
+    assert len(get("/agents/", q=words).context["page"].rows) == found
+
+
+def test_a_trips_evidence_does_not_pass_for_work_that_is_still_in_flight(get, fleet):
+    fleet.ask()
+    page = get(f"/trips/{fleet.report(error='boom').stops[0].trip}/").text
+
+    assert "Was in flight</span>" in page and "In flight</span>" not in page
 
 
 def test_the_chosen_fleet_is_remembered_and_an_unknown_one_is_not_guessed(get, fleet):

@@ -1,6 +1,5 @@
-import re
 from datetime import timedelta
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
 import pytest
 from allauth.mfa.recovery_codes.internal.auth import RecoveryCodes
@@ -210,10 +209,33 @@ def test_a_reset_link_does_not_pass_the_authenticator(client, client_as, ana):
     admin = client_as("admin")
     replaced, link = (admin.post(f"/settings/people/{ana.id}/reset/").context["link"] for _ in range(2))
 
-    assert "no longer works" in client.get(re.sub("^http://[^/]+", "", replaced)).text
-    form = client.get(re.sub("^http://[^/]+", "", link)).url
+    assert "no longer works" in client.get(urlsplit(replaced).path).text
+    form = client.get(urlsplit(link).path).url
     answer = client.post(form, {"password1": PASSWORD, "password2": PASSWORD})
     assert answer.url == "/accounts/login/code/" and not is_signed_in(client)
+
+
+def test_sign_ins_are_logged_without_what_was_typed(client_as, ana, caplog):
+    TOTP.activate(ana, SECRET)
+    link = client_as("admin").post("/settings/people/", {"username": "bo", "role": "viewer"}).context["link"]
+    client = Client(REMOTE_ADDR="192.0.2.1")
+
+    attempt(client, "ana", name=PASSWORD)
+    attempt(client, "guess", name=" Ana")
+    attempt(client)
+    for code in ("nope", one_time_code(SECRET)):
+        client.post("/accounts/login/code/", {"code": code})
+    client.post("/accounts/logout/")
+    client.post(client.get(urlsplit(link).path).url, {"password1": PASSWORD, "password2": PASSWORD})
+
+    assert [(line.event, line.message) for line in caplog.records] == [
+        ("sign_in_failed", "Someone from 192.0.2.1: failed to sign in (unknown name)"),
+        ("sign_in_failed", "ana from 192.0.2.1: failed to sign in (wrong password)"),
+        ("sign_in_failed", "ana from 192.0.2.1: failed to sign in (wrong code)"),
+        ("signed_in", "ana from 192.0.2.1: signed in with a password and an authenticator"),
+        ("signed_out", "ana from 192.0.2.1: signed out"),
+        ("signed_in", "bo from 192.0.2.1: signed in with a reset link"),
+    ]
 
 
 def test_a_deactivated_user_is_told_so(client, ana):

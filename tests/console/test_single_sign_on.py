@@ -49,6 +49,7 @@ def test_a_user_signs_in_through_the_provider_and_lands_where_they_were_going(si
 
     console.sees("single sign on: linked")
     console.go("/accounts/").sees("ana@example.com")
+    assert "ana from 127.0.0.1: signed in with single sign-on" in site.process.output
 
 
 @pytest.mark.parametrize(
@@ -78,6 +79,7 @@ def test_a_provider_that_is_down_leaves_the_password(site, provider):
     page = visit(site)
 
     assert FAILED in page and 'name="password"' in page
+    assert "failed to sign in (single sign-on: HTTPError" in site.process.output
 
 
 @pytest.mark.parametrize("path", [f"sso/callback/?code=1&state={uuid.UUID(int=1)}", "sso/?process=connect"])

@@ -96,29 +96,25 @@ def test_kill_release_and_resume_by_keyboard_alone(console, server):
     fleet, keyboard = server.fleet(FAILING), console.page.keyboard
     fail(fleet)
 
-    def enter(name):
-        console.tab_to(console.control(name))
-        keyboard.press("Enter")
-
     def give_reason(text):
         console.tab_to(console.page.get_by_label("Reason", exact=True))
         keyboard.type(text)
 
     console.go("/")
-    enter("Kill")
-    enter("Kill all fleets")
+    console.enter("Kill")
+    console.enter("Kill all fleets")
     console.sees("ana killed all fleets")
     assert fleet.ask("another").reason == "killed"
-    enter("Release this kill…")
+    console.enter("Release this kill…")
     give_reason("safe again")
-    enter("Release the kill")
+    console.enter("Release the kill")
     console.sees("Nothing is killed")
     assert fleet.ask("billing").reason == "open"
 
-    enter(re.compile("^Now"))
-    enter("Review trip")
+    console.enter(re.compile("^Now"))
+    console.enter("Review trip")
     give_reason("fixed")
-    enter("Re-authorize billing")
+    console.enter("Re-authorize billing")
     console.sees("Re-authorized by ana")
     assert fleet.ask("billing").allowed
 
@@ -187,10 +183,8 @@ def test_a_stale_decision_shows_the_new_trip_and_keeps_the_reason(console, serve
 
 
 def test_a_budget_needs_a_grant_and_a_second_person(console, open_console, server):
-    fleet, page = (
-        server.fleet("name: budget, signal: spend, limit: 5, window: day, approvals: 2"),
-        console.page,
-    )
+    fleet = server.fleet("name: budget, signal: spend, limit: 5, window: 24h, approvals: 2")
+    page = console.page
     fleet.act("billing", cost=4)
     trip = fleet.ask("billing", cost="2.50").expect(423).trip
 

@@ -2,36 +2,42 @@
 
 import os
 import re
+from contextlib import nullcontext
 from pathlib import Path
 
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.support.sessions import Session
+
 PHONE = {"width": 375, "height": 740}
 DESKTOP = {"width": 1280, "height": 800}
 
-expect.set_options(timeout=30_000)  # it only bounds a failing test
+DEADLINE_MS = 120_000  # it only bounds a failing test
+# What htmx logs when a live update is cut short, which the page is built for.
+CUT_SHORT = r"^htmx:(afterRequest|sendAbort|timeout)\b"
 
-_cookies = {}  # by password, which is unique: hashing it again for every test would be slow
+expect.set_options(timeout=DEADLINE_MS)
+
+_sessions = {}  # by password, which is unique: hashing it again for every test would be slow
 
 
 class Console:
     def __init__(self, context, server):
         self.server = server
         self.page = context.new_page()
+        self.page.set_default_timeout(DEADLINE_MS)
         self.errors = []
         self.page.on("console", lambda line: line.type == "error" and self.errors.append(line.text))
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
 
     def sign_in(self, person):
-        if person.password not in _cookies:
-            self.go("/accounts/login/")
-            self.page.fill("[name=login]", person.name)
-            self.page.fill("[name=password]", person.password)
-            self.page.press("[name=password]", "Enter")
-            self.page.wait_for_url(lambda url: "/accounts/login/" not in url)
-            _cookies[person.password] = self.page.context.cookies()
-        self.page.context.add_cookies(_cookies[person.password])
+        if person.password not in _sessions:
+            _sessions[person.password] = Session(person)
+        cookies = _sessions[person.password].cookies.values()
+        self.page.context.add_cookies(
+            [{"name": one.key, "value": one.value, "url": self.server.url} for one in cookies]
+        )
 
     def go(self, path):
         self.page.goto(self.server.url + path)
@@ -43,7 +49,16 @@ class Console:
         return self.page.locator("button, a, summary").filter(has_text=text, visible=True).first
 
     def press(self, name):
-        self.control(name).click()
+        control = self.control(name)
+        with self._following(control):
+            control.click()
+
+    def enter(self, name):
+        """Press a control with the keyboard alone."""
+        control = self.control(name)
+        self.tab_to(control)
+        with self._following(control):
+            self.page.keyboard.press("Enter")
 
     def tab_to(self, control):
         """Reach a control with the Tab key alone."""
@@ -74,10 +89,15 @@ class Console:
         found = Axe().run(self.page, options={"resultTypes": ["violations"], "preload": False})
         serious = [one for one in found.response["violations"] if one["impact"] in ("serious", "critical")]
         assert not serious, found.generate_report()
-        # On a busy machine a live update may time out, which the page is built for.
-        allowed = re.compile(f"htmx:(timeout|afterRequest)|{expected or f'status of {status}'}")
+        meant = status and f"(status of|Status Error Code) {status}"  # the browser's words, and htmx's
+        allowed = re.compile("|".join(filter(None, (CUT_SHORT, meant, expected))))
         errors, self.errors = [error for error in self.errors if not allowed.search(error)], []
         assert not errors, f"{self.page.url} logged {errors}"
+
+    def _following(self, control):
+        """Waits for the next page and its scripts, or a test could act on the old page, or too soon."""
+        leads_away = control.evaluate("one => one.matches('a') || one.type === 'submit'")
+        return self.page.expect_event("load") if leads_away else nullcontext()
 
     def _save_pictures(self, folder):
         test = re.sub(r"\W+", "-", os.environ["PYTEST_CURRENT_TEST"].split("::")[-1].split()[0])

@@ -8,8 +8,8 @@
   document.addEventListener("submit", () => (form.dataset.draft = ""));
   addEventListener("beforeunload", (event) => form.dataset.draft && event.preventDefault());
 
-  const text = form.querySelector("textarea");
-  if (!text) return;
+  const text = document.getElementById("policy");
+  if (!text) return; // the review has no editor
   const gutter = form.querySelector(".gutter");
   const problems = document.getElementById("problems");
 
