@@ -16,6 +16,7 @@ import msgspec
 from breaker.engine import clock
 from breaker.engine.errors import Unavailable
 from breaker.engine.parsing import parse_policy
+from breaker.engine.policy import Policy
 from breaker.store import fleets
 from breaker.store.models import Fleet
 from breaker.tuning import background
@@ -41,10 +42,15 @@ def try_draft(fleet: Fleet, draft: str) -> Findings | Progress:
 def measure(fleet: Fleet) -> Findings | Progress:
     """The readings of the policy that is in force."""
     text = fleets.current_version(fleet).text
-    policy = parse_policy(text)
-    # No reading depends on a limit, so applying a suggestion does not start the replay again.
+    return _ask(fleet, Order(text, measure=True), question=_what_is_read(parse_policy(text)))
+
+
+def _what_is_read(policy: Policy) -> object:
+    """Readings outlast a new limit, such as a suggested one, unless they count the runs that pass it."""
     counted = [(rule.name, one.key, rule.min_actions) for one in policy.signals for rule in one.rules]
-    return _ask(fleet, Order(text, measure=True), question=[counted, policy.grades])
+    counts_runs = any(rule.signal == "tripped_runs" for rule in policy.rules)
+    limits = [(rule.limit, rule.effect) for rule in policy.rules if counts_runs and rule.per == "run"]
+    return counted, limits, policy.grades
 
 
 def _ask(fleet: Fleet, order: Order, question: object) -> Findings | Progress:

@@ -50,7 +50,7 @@ def work(order: Order, actions: Iterable[str]) -> Iterator[float | Findings]:
 
 
 def main() -> None:
-    os.nice(10)
+    os.nice(5)
     for number in (signal.SIGINT, signal.SIGPIPE):  # end with the server, and without a traceback
         signal.signal(number, signal.SIG_DFL)
     lines = (line.decode() for line in sys.stdin.buffer)

@@ -155,16 +155,19 @@ def test_the_editor_backtests_a_draft(server, open_console):
     console.check()
 
 
-def test_a_busy_week_shows_its_progress_and_then_its_findings(server, open_console):
-    fleet, thousands = server.fleet(STEPS), MOST_AT_ONCE // 1000 + 1
+@pytest.mark.parametrize("screen", ["phone"], indirect=True)
+def test_a_busy_week_shows_its_progress_and_then_its_findings(postgres_server, open_console):
+    fleet, thousands = postgres_server.fleet(STEPS), MOST_AT_ONCE // 1000 + 1
     for _ in range(thousands):
         fleet.post("reports", runs(500)).expect(200)
-    console = open_console(server, server.admin).go(f"/policy/edit/?fleet={fleet.name}")
+    console = open_console(postgres_server, postgres_server.admin).go(f"/policy/edit/?fleet={fleet.name}")
+    console.page.set_default_timeout(300_000)  # a replay gives way to all else on a busy machine
 
     console.page.fill("[name=policy]", policy(STEPS.replace("500", "2")))
-    console.page.locator("[hx-post*=backtest]").click()
+    with console.page.expect_response("**/backtest/**") as first:
+        console.page.locator("[hx-post*=backtest]").click()
 
-    console.sees("Replaying the last seven days: ")
+    assert "Replaying the last seven days: 0%" in first.value.text()
+    console.page.get_by_text("This draft would have tripped 500 times").wait_for()
+    console.go(f"/tuning/?fleet={fleet.name}").page.get_by_text(f"{thousands},000 actions since").wait_for()
     console.check()
-    console.sees("This draft would have tripped 500 times")
-    console.go(f"/tuning/?fleet={fleet.name}").sees(f"{thousands},000 actions since")

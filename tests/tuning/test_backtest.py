@@ -73,6 +73,16 @@ def test_readings_outlast_a_new_limit_but_not_a_new_window(busy_fleet):
     assert findings(lambda: backtest.measure(busy_fleet.row)).spreads.rules["budget"].maximum == 9
 
 
+def test_a_count_of_tripped_runs_is_read_again_under_a_new_limit_on_runs(busy_fleet):
+    busy_fleet.report_all([{"run": "long"}] * 3)
+    peaks = []
+    for steps in (STEPS, STEPS.replace("2", "3")):
+        busy_fleet.set_policy(steps, "name: escapes, signal: tripped_runs, limit: 3")
+        peaks.append(findings(lambda: backtest.measure(busy_fleet.row)).spreads.rules["escapes"].maximum)
+
+    assert peaks == [1, 0]
+
+
 def test_a_replay_that_takes_too_long_is_ended(db, monkeypatch, tmp_path):
     (tmp_path / "python").write_text("#!/bin/sh\nexec sleep 600\n")
     (tmp_path / "python").chmod(0o700)
