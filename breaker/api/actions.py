@@ -9,7 +9,7 @@ from rest_framework.response import Response
 
 from breaker.api import fields
 from breaker.api.base import Endpoint, operation
-from breaker.api.paging import PageQuery, Pager, page_of
+from breaker.api.paging import Pager, PeriodQuery, page_of
 from breaker.engine.actions import Action
 from breaker.engine.parsing import export_action
 from breaker.store.models import ActionRow, Fleet, Scope
@@ -68,11 +68,9 @@ class ActionSerializer(fields.Output):
         return export_action(instance)
 
 
-class ActionQuery(PageQuery):
+class ActionQuery(PeriodQuery):
     fleet = fields.FleetName(required=False)
     subject = fields.Subject(required=False, help_text="Only the actions that pass this breaker.")
-    since = fields.Time(required=False, help_text="Included.")
-    until = fields.Time(required=False, help_text="Excluded.")
 
 
 class Actions(Endpoint):

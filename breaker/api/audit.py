@@ -6,8 +6,7 @@ from rest_framework.response import Response
 
 from breaker.api import fields
 from breaker.api.base import Endpoint, operation
-from breaker.api.paging import PageQuery, Pager, page_of
-from breaker.engine import clock
+from breaker.api.paging import Pager, PeriodQuery, page_of, within_period
 from breaker.store import audit, patrol
 from breaker.store.models import AuditEntry, Scope
 
@@ -37,14 +36,12 @@ class VerificationSerializer(fields.Output):
     checked_in_full_at = fields.Time(allow_null=True, help_text="Null until the first round has ended.")
 
 
-class AuditQuery(PageQuery):
+class AuditQuery(PeriodQuery):
     fleet = fields.FleetName(required=False)
     kind = fields.Choices(choices=audit.KINDS, required=False)
     subject = fields.Subject(required=False)
     actor = fields.Name(required=False)
     trip = fields.Name(required=False)
-    since = fields.Time(required=False, help_text="Included.")
-    until = fields.Time(required=False, help_text="Excluded.")
 
 
 class Audit(Endpoint):
@@ -59,10 +56,7 @@ class Audit(Endpoint):
             rows = rows.filter(actor__in={query["actor"], query["actor"].lower()})
         if query.get("kind"):
             rows = rows.filter(kind__in=query["kind"])
-        if "since" in query:
-            rows = rows.filter(at__gte=clock.to_datetime(query["since"]))
-        if "until" in query:
-            rows = rows.filter(at__lt=clock.to_datetime(query["until"]))
+        rows = within_period(rows, query)
         return Pager(self, "-number").page(rows, AuditEntrySerializer, weigh=lambda entry: len(entry.text))
 
 

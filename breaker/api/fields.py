@@ -112,8 +112,9 @@ class Count(serializers.IntegerField):
     def to_internal_value(self, data: object) -> int:
         name = str(self.field_name)
         count = parse_count(data, name)
-        if self.min_value and self.max_value and not self.min_value <= count <= self.max_value:
-            raise Invalid(f"{name} must be from {self.min_value:,} to {self.max_value:,}.", field=name)
+        least, most = self.min_value or 0, self.max_value
+        if most is not None and not least <= count <= most:
+            raise Invalid(f"{name} must be from {least:,} to {most:,}.", field=name)
         return count
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from django.conf import settings
 from django.core import signing
@@ -13,6 +13,7 @@ from rest_framework.response import Response
 
 from breaker.api import fields
 from breaker.api.base import Endpoint
+from breaker.engine import clock
 from breaker.engine.errors import Invalid
 
 MAX_LIMIT = 1000
@@ -20,11 +21,26 @@ ROWS_SEARCHED = 100_000  # by one page, for a filter that no index serves
 HEAVIEST_PAGE = 16 * 1024 * 1024  # in characters, as stored
 
 Position = Sequence[Any]
+Rows = TypeVar("Rows", bound=QuerySet[Any])
 
 
 class PageQuery(fields.Query):
     limit = fields.Count(default=100, min_value=1, max_value=MAX_LIMIT, help_text="The most results to give.")
     cursor = serializers.CharField(required=False, help_text="Where the page starts. `next` carries it.")
+
+
+class PeriodQuery(PageQuery):
+    since = fields.Time(required=False, help_text="Included.")
+    until = fields.Time(required=False, help_text="Excluded.")
+
+
+def within_period(rows: Rows, query: dict[str, Any]) -> Rows:
+    """For rows whose `at` is a datetime."""
+    if "since" in query:
+        rows = rows.filter(at__gte=clock.to_datetime(query["since"]))
+    if "until" in query:
+        rows = rows.filter(at__lt=clock.to_datetime(query["until"]))
+    return rows
 
 
 @cache

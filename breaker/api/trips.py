@@ -7,15 +7,14 @@ from rest_framework.response import Response
 
 from breaker.api import fields, idempotency
 from breaker.api.base import Endpoint, operation
-from breaker.api.paging import PageQuery, Pager, page_of
+from breaker.api.paging import Pager, PeriodQuery, page_of, within_period
 from breaker.api.trip_shapes import STATES, BriefTripSerializer, TripSerializer
-from breaker.engine import clock
 from breaker.engine.errors import NotFound
 from breaker.store import audit, decisions
 from breaker.store.models import Scope, TripRow
 
 
-class TripQuery(PageQuery):
+class TripQuery(PeriodQuery):
     fleet = fields.FleetName(required=False)
     state = fields.Choices(
         choices=STATES, required=False, help_text="`open,half_open` is all that is stopped."
@@ -23,8 +22,6 @@ class TripQuery(PageQuery):
     subject = fields.Subject(required=False)
     rule = fields.Name(required=False)
     acknowledged = fields.Flag(required=False)
-    since = fields.Time(required=False, help_text="Included.")
-    until = fields.Time(required=False, help_text="Excluded.")
     evidence = fields.Flag(default=True, help_text="False leaves out `recent` and `in_flight`, to be quick.")
 
 
@@ -40,17 +37,14 @@ class Trips(Endpoint):
         """List trips"""
         query = self.query
         rows = TripRow.objects.select_related("fleet")
-        rows = rows.filter(
-            **{key: query[key] for key in query.keys() & {"fleet", "subject", "rule", "acknowledged"}}
-        )
+        rows = rows.filter(**{key: query[key] for key in query.keys() & {"fleet", "subject", "acknowledged"}})
+        if "rule" in query:
+            rows = rows.filter(rule__iexact=query["rule"])
         if "fleet" not in query:
             rows = rows.real()
         if query.get("state"):
             rows = rows.filter(state__in=query["state"])
-        if "since" in query:
-            rows = rows.filter(at__gte=clock.to_datetime(query["since"]))
-        if "until" in query:
-            rows = rows.filter(at__lt=clock.to_datetime(query["until"]))
+        rows = within_period(rows, query)
         pager = Pager(self, "-at", "-id")
         if query["evidence"]:
             return pager.page(rows, TripSerializer, weigh=lambda row: len(row.evidence_data))

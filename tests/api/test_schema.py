@@ -1,5 +1,6 @@
 """The OpenAPI document: valid, complete, true of the gate, and never smaller than it was."""
 
+import re
 from pathlib import Path
 
 import schemathesis
@@ -9,6 +10,7 @@ from breaker.api.schema.document import document
 from breaker.engine.parsing.requests import ASK_FIELDS, REPORT_FIELDS
 from breaker.gate.app import ROUTES
 from tests.support.openapi import check_answer, operations, surface
+from tests.support.processes import ROOT
 
 PUBLISHED = Path(__file__).with_name("published.txt")
 
@@ -28,6 +30,16 @@ def test_nothing_that_was_published_has_left():
 def test_what_is_new_is_on_the_published_list():
     new = sorted(set(surface()) - set(PUBLISHED.read_text().splitlines()))
     assert not new, f"If these are to be kept for ever, add them to {PUBLISHED.name}:\n" + "\n".join(new)
+
+
+def test_every_error_code_is_documented():
+    sources = "".join(path.read_text() for path in ROOT.glob("breaker/**/*.py"))
+    codes = set(re.findall(r'\bcode ?= ?"(\w+)"', sources)) - {"last_admin"}  # no route changes users
+    described = document()["components"]["schemas"]["Error"]["properties"]["code"]["description"]
+
+    assert "no_room" in codes
+    for text in (described, (ROOT / "docs/api.md").read_text()):
+        assert [code for code in codes if f"`{code}`" not in text] == []
 
 
 def test_the_gates_routes_and_fields_are_all_there():

@@ -32,7 +32,7 @@ def test_trips_are_filtered(api, shop, make_fleet):
     assert api.column("id", "trips", fleet="lab", state="Open, half-open") == [probed, seen]
     assert api.column("id", "trips?state=closed&state=half_open") == [closed, probed]
     assert (
-        api.column("id", "trips", rule="budget")
+        api.column("id", "trips", rule="Budget")
         == api.column("id", "trips", subject="agent:BOT")
         == [overspent]
     )

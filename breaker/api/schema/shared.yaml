@@ -88,7 +88,7 @@ components:
           description: >-
             For programs: `invalid`, `unauthorized`, `forbidden`, `csrf_failed`, `not_found`,
             `method_not_allowed`, `conflict`, `stale`, `no_room`, `probe_running`, `key_reused`,
-            `too_large` or `unavailable`. More may come.
+            `too_many`, `too_large`, `unavailable` or `overloaded`. More may come.
         detail: {type: string, description: For people.}
         field: {type: [string, "null"], description: "The field, parameter or header at fault."}
         index: {type: integer, description: "In a list of reports: which one, from 0."}
