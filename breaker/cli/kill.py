@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     gc.disable()  # Collecting would only slow the imports of a process that ends right after them.
-    os.environ["DJANGO_SETTINGS_MODULE"] = "breaker.settings.store_only"
+    os.environ["DJANGO_SETTINGS_MODULE"] = "breaker.cli.kill_settings"
     with database.opened():
         from breaker.store import kills
         from breaker.store.models import Fleet

@@ -6,7 +6,7 @@ from breaker.settings.base import *
 from breaker.settings.console import *
 from breaker.settings.jobs import *
 from breaker.settings.logs import *
-from breaker.settings.store import *
+from breaker.store.settings import *
 
 INSTALLED_APPS = [
     "breaker.store",

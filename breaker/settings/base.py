@@ -3,7 +3,7 @@
 from urllib.parse import urlsplit
 
 from breaker import environment
-from breaker.settings.store import BREAKER_HOME
+from breaker.store.settings import BREAKER_HOME
 
 SECRET_KEY = environment.key("BREAKER_SECRET_KEY", BREAKER_HOME / "secret.key")
 AUTH_PASSWORD_VALIDATORS = [

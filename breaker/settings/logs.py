@@ -2,7 +2,7 @@
 
 from breaker import environment
 from breaker.settings.base import SECRET_KEY
-from breaker.settings.store import BREAKER_AUDIT_KEY
+from breaker.store.settings import BREAKER_AUDIT_KEY
 
 _level = environment.choice("BREAKER_LOG_LEVEL", "info", "debug", "warning", "error").upper()
 

@@ -44,7 +44,7 @@ def settings():
     given = {"BREAKER_OIDC_ISSUER": "https://id.example.com"}
     given |= {"BREAKER_OIDC_CLIENT_ID": "id", "BREAKER_OIDC_CLIENT_SECRET": "secret"}
     with patch.dict(os.environ, given), patch.object(environment, "text", wraps=environment.text) as reading:
-        for module in (ROOT / "breaker/settings").glob("*.py"):
+        for module in [*ROOT.glob("breaker/settings/*.py"), ROOT / "breaker/store/settings.py"]:
             runpy.run_path(module)
     return {call.args[0] for call in reading.call_args_list if call.args[0].startswith("BREAKER_")}
 
