@@ -210,6 +210,7 @@ def test_celery_runs_a_scheduled_drill_and_waits_for_a_server_that_is_starting(p
 
         assert rows("SELECT actor, summary FROM store_drill") == [("system", "The drill passed 3 checks.")]
         assert rows("SELECT name FROM store_fleet WHERE throwaway") == []
+        assert "Set BREAKER_URL" in worker.output
 
 
 def test_a_real_kill_that_stops_the_drills_agent_is_no_failure(own_server):
