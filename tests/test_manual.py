@@ -1,14 +1,12 @@
-"""The manual stays true: its links lead somewhere, the tests that it names exist, and its tour works."""
+"""The manual stays true: its links lead somewhere, the tests that it names exist, and its commands work."""
 
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
 
-from tests.support.processes import BIN
+from tests.support.processes import BIN, ROOT
 
-ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("*/README.md")), *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -33,12 +31,23 @@ def test_the_tests_behind_the_guarantees_exist():
     assert [name for path, name in named if f"def {name}(" not in (ROOT / "tests" / path).read_text()] == []
 
 
-def test_the_tour_gets_the_statuses_that_it_shows(own_server):
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/start.md").read_text(), re.DOTALL)
-    script = "".join(block for block in blocks if block != "make run\n")
-    script = script.replace("http://127.0.0.1:8000", own_server.url).replace(".venv/bin", str(BIN))
+def commands(page, server):
+    """A page's shell blocks, but for those that set up a checkout."""
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+    script = re.sub(r"^(make run|\. \.venv/bin/activate).*\n", "", "".join(blocks), flags=re.MULTILINE)
+    return script.replace("http://127.0.0.1:8000", server.url)
 
-    done = subprocess.run(["bash", "-ec", script], env=own_server.env, capture_output=True, text=True)
+
+def run(script, server):
+    env = server.env | {"PATH": f"{BIN}:{server.env['PATH']}"}
+    bash = ["bash", "-eo", "pipefail", "-c", script]
+    done = subprocess.run(bash, env=env, cwd=server.folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_the_tour_gets_the_statuses_that_it_shows(own_server):
+    script = commands("start.md", own_server)
 
     shown = re.findall(r"# (\d{3})$", script, re.MULTILINE)
-    assert shown and re.findall(r"} (\d{3})$", done.stdout, re.MULTILINE) == shown, done.stderr
+    assert shown and re.findall(r"} (\d{3})$", run(script, own_server), re.MULTILINE) == shown
