@@ -92,6 +92,14 @@ def test_a_changed_entry_is_shown_marked_and_exported(viewer, damage):
     assert "".join(chunks(viewer.get("/audit/export.jsonl"))).count("\n") == 3
 
 
+def test_entries_under_an_earlier_key_are_not_said_to_be_checked(client_as, settings):
+    log(2)
+    settings.BREAKER_AUDIT_KEY = "a replacement for the lost one"
+    audit.adopt_key(SYSTEM, "lost")
+
+    assert "For 2 that another key signed, only the links" in client_as("viewer").get("/audit/").text
+
+
 def test_a_cut_tail_shows(viewer):
     log(3)
     AuditEntry.objects.filter(number=3).delete()

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from decimal import Decimal
+from urllib.parse import quote
 
 import pytest
 from django.db import connection
@@ -187,11 +188,17 @@ def test_the_chosen_fleet_is_remembered_and_an_unknown_one_is_not_guessed(get, f
 @pytest.mark.parametrize(
     "value", ["", "\x00", "-1", "9" * 5000, "²", "%_\\", "<b>"], ids=lambda text: repr(text[:5])
 )
-def test_odd_parameters_break_nothing(get, fleet, value):
-    for path in ("/trips/", "/trips/group/", "/agents/", "/runs/", "/agents/detail/", "/subjects/detail/"):
-        query = dict.fromkeys(("q", "page", "name", "kind", "show", "rule", "target", "subject"), value)
-        response = get(path, fleet="main", **query)
-        assert response.status_code in (200, 404) and "<b>" not in response.text
+def test_odd_parameters_break_nothing(client_as, fleet, value):
+    client = client_as("admin")
+    names = ("q", "page", "name", "kind", "show", "rule", "target", "subject", "limit", "version", "trip")
+    paths = ["trips", "trips/group", "agents", "runs", "agents/detail", "subjects/detail", "audit"]
+    paths += ["policy", "policy/edit", "policy/limit", "settings/people", f"settings/fleets/{quote(value)}"]
+    for path in paths:
+        for fleet_name in ("main", value):
+            response = client.get(
+                f"/{path}/", dict.fromkeys(names, value) | {"fleet": fleet_name}, follow=True
+            )
+            assert response.status_code in (200, 400, 404) and "<b>" not in response.text, path
 
 
 def test_a_live_update_does_not_swallow_a_message(client_as, fleet):
