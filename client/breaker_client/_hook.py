@@ -27,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     agent = os.environ.get("BREAKER_AGENT") or "claude-code"
     parser.add_argument("--agent", default=agent, help="default: $BREAKER_AGENT, or claude-code")
     parser.add_argument("--digests-only", action="store_true", help="send no tool input or output")
-    parser.add_argument("--patience", type=seconds, default=10, help="how long to keep asking (default: 10s)")
+    parser.add_argument("--patience", type=seconds, default=10, help="how long to keep trying (default: 10s)")
     options = parser.parse_args(argv)
     event: Mapping[str, Any] = {}
     try:
@@ -86,7 +86,8 @@ def _report(breaker: Breaker, event: Mapping[str, Any]) -> None:
     report = {"id": _permit_id(event), "outcome": outcome}
     content = {"result": result, "error": error}
     packed = {key: pack(value, digest_only=breaker._digests_only) for key, value in content.items()}
-    breaker._link.outbox.put(report | packed)  # It is delivered before the process exits.
+    breaker._link.outbox.put(report | packed)
+    breaker.flush(breaker._patience.seconds)  # The process ends next, and its queue with it.
 
 
 def _permit_id(event: Mapping[str, Any]) -> str:

@@ -57,6 +57,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = Parser("breaker-run", __doc__, misuse_status=MISUSED)
+    parser.usage = "%(prog)s [OPTIONS] [--] COMMAND ..."
     add = parser.add_argument
     add("--agent", help="default: $BREAKER_AGENT")
     add("--run", help="the run's id (default: $BREAKER_RUN, or a new one)")

@@ -33,8 +33,8 @@ def work(name):
 
 @pytest.fixture
 def program(fleet):
-    def execute(script, **variables):
-        command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", PRELUDE + script]
+    def execute(script, prelude=PRELUDE, **variables):
+        command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", prelude + script]
         env = environment(fleet) | variables
         return subprocess.run(command, env=env, text=True, capture_output=True, timeout=120)
 
@@ -78,14 +78,17 @@ late.append(lambda: work("atexit"))
 
 
 def test_an_action_that_is_left_open_does_not_disturb_the_exit(program):
-    done = program("""
-@breaker.guard
+    script = """
+from breaker_client import Breaker
+
+@Breaker("bot", patience=60).guard
 def lines():
     yield
 
 unread = lines()
 next(unread)
-""")
+"""
+    done = program(script, prelude="")  # The prelude would keep the generator alive.
 
     assert (done.returncode, done.stderr) == (0, "")
 

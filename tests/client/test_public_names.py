@@ -134,7 +134,7 @@ def test_what_catches_each_exception_and_that_it_is_stored_under_its_public_name
 def test_the_commands_flags(program):
     usage = subprocess.run([BIN / program, "--help"], text=True, capture_output=True, check=True).stdout
 
-    assert set(re.findall(r"\[--([\w-]+)", usage)) == set(FLAGS[program].split())
+    assert set(re.findall(r"^  --([\w-]+)", usage, re.MULTILINE)) == set(FLAGS[program].split())
 
 
 def test_the_manual_names_all_of_it():
