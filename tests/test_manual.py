@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.support.processes import BIN, ROOT
+from tests.support.processes import BIN, ROOT, require
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("*/README.md")), *sorted(ROOT.glob("docs/*.md"))]
 
@@ -51,3 +51,11 @@ def test_the_tour_gets_the_statuses_that_it_shows(own_server):
 
     shown = re.findall(r"# (\d{3})$", script, re.MULTILINE)
     assert shown and re.findall(r"} (\d{3})$", run(script, own_server), re.MULTILINE) == shown
+
+
+def test_the_examples_run_on_a_new_server_and_print_what_they_show(own_server):
+    require("jq", install="apt install jq")
+    script = "".join(commands(page, own_server) for page in ("policy.md", "api.md", "tuning.md"))
+    [shown] = re.findall(r"```\n(Replayed .*?)```", (ROOT / "docs/tuning.md").read_text(), re.DOTALL)
+
+    assert shown in run(script.replace("breaker drill", "# breaker drill"), own_server)  # tests/jobs drills
