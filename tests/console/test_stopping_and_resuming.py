@@ -157,7 +157,7 @@ def test_an_outage_takes_one_decision(console, server):
 
     page.get_by_label("Reason").fill("These passed")
     expect(page.get_by_label("Only those whose probe has passed")).to_be_checked()
-    console.press("Re-authorize 6 trips")
+    console.press("Re-authorize up to 6 trips")
     console.sees("Re-authorized 4 trips")
     assert [fleet.ask(agent).status for agent in [*agents[:5], "loner"]] == [200] * 4 + [423] * 2
 
