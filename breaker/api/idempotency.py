@@ -27,6 +27,10 @@ KEY = OpenApiParameter(
 )
 
 
+class KeyReused(Conflict):
+    code = "key_reused"
+
+
 def has_key(view: Endpoint) -> bool:
     return bool(_key(view))
 
@@ -34,10 +38,7 @@ def has_key(view: Endpoint) -> bool:
 def once(
     view: Endpoint, decide: Callable[[], Response], still_holds: Callable[[Any], bool] = lambda answer: True
 ) -> Response:
-    """Decide, or give the answer that this key already has. An error changes nothing, and is not stored.
-
-    A stop passes `still_holds`: if it has been lifted since, it is made again rather than claimed.
-    """
+    """Decide, or give the answer that this key already has. An error changes nothing, and is not stored."""
     if not has_key(view):
         return decide()
     with stored_answer(view) as stored:
@@ -47,6 +48,14 @@ def once(
         stored.status, stored.body = response.status_code, response.data
         stored.save()
     return response
+
+
+def stop_once(view: Endpoint, stop: Callable[[], Response], still_holds: Callable[[Any], bool]) -> Response:
+    """No key stands in a stop's way. One that has been lifted since is made again rather than claimed."""
+    try:
+        return once(view, stop, still_holds)
+    except KeyReused:
+        return stop()
 
 
 @contextmanager
@@ -60,7 +69,7 @@ def stored_answer(view: Endpoint) -> Iterator[StoredAnswer]:
         )
         if stored.request != request:
             detail = f"Nothing was done: this {HEADER} was used for another request. Send a new key, or none."
-            raise Conflict(detail, code="key_reused", field=HEADER)
+            raise KeyReused(detail, field=HEADER)
         yield stored
 
 

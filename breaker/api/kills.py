@@ -78,7 +78,7 @@ class Kills(Endpoint):
         Refuses every later ask and cancels work in flight. **An empty body kills all fleets.**
         The answer is 200 if your kill of this subject is already engaged.
         """
-        return idempotency.once(self, self._engage, still_holds=_is_engaged)
+        return idempotency.stop_once(self, self._engage, still_holds=_is_engaged)
 
     def _engage(self) -> Response:
         fleet = self.body["fleet"].name if "fleet" in self.body else None

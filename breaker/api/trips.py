@@ -63,7 +63,7 @@ class Trips(Endpoint):
         Opens its breaker by hand, and fails its probe if one runs. Work in flight may finish.
         The answer is 200 if it was already open.
         """
-        return idempotency.once(self, self._pause, still_holds=_is_open)
+        return idempotency.stop_once(self, self._pause, still_holds=_is_open)
 
     def _pause(self) -> Response:
         body = self.body

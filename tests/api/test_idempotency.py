@@ -31,10 +31,17 @@ def test_a_key_is_for_one_request(api, shop):
         (f"trips/{other}/probe", FIXED),
         (f"trips/{one}/reauthorize", FIXED),
         ("trips/probe", {**FIXED, "ids": [other]}),
-        ("kills", {}),
     ]:
         assert api.post(route, body, key="k").expect(409).code == "key_reused"
     assert api.column("state", "trips") == ["open", "half_open"]
+
+
+@pytest.mark.parametrize("route", ["kills", "trips"])
+def test_a_key_that_was_used_before_holds_up_no_stop(api, shop, route):
+    for subject in ("run:a", "run:b"):
+        api.post(route, {"fleet": "shop", "subject": subject}, key="k").expect(201)
+
+    assert api.column("subject", route) == ["run:b", "run:a"]
 
 
 def test_keys_belong_to_a_person(api_as, make_fleet):
@@ -91,7 +98,8 @@ def test_answers_are_kept_for_a_week(api, shop):
         api.post("kills", {"subject": f"run:{key}"}, key=key).expect(201)
         StoredAnswer.objects.filter(text__contains=f"run:{key}").update(at=timezone.now() - timedelta(days))
     forget_answers()
-    assert [api.post("kills", key=key).status for key in "ab"] == [409, 201]
+    again = [api.post("kills", {"subject": f"run:{key}"}, key=key) for key in "ab"]
+    assert [answer.status for answer in again] == [201, 200]  # the first answer, and a fresh one
 
 
 def test_twins_in_different_processes_are_decided_once(any_server):
