@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 
-from breaker.store.audit import storable
+from breaker.store.free_text import storable
 
 Row = TypeVar("Row", bound=Model)
 

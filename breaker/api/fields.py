@@ -17,7 +17,8 @@ from breaker.engine.parsing import parse_quantity, parse_time
 from breaker.engine.parsing.queries import BOOLEANS
 from breaker.engine.parsing.values import EARLIEST, is_absent, parse_choice, parse_count, parse_name
 from breaker.engine.parsing.wording import echo, guess, quoted
-from breaker.store import audit, fleets
+from breaker.store import fleets
+from breaker.store.free_text import storable
 from breaker.store.models import Fleet
 
 LONGEST_REASON = 2000
@@ -93,7 +94,7 @@ class Reason(Value):
             return parse_name(data, self.name) or ""
         if len(data.strip()) > LONGEST_REASON:
             raise Invalid(f"{self.name} is longer than {LONGEST_REASON:,} characters.", field=self.name)
-        return audit.storable(data)
+        return storable(data)
 
 
 @extend_schema_field({"type": "string"})
@@ -104,7 +105,7 @@ class StopReason(Value):
         super().__init__(default="", help_text=f"Goes on the record, cut to {LONGEST_REASON:,} characters.")
 
     def to_internal_value(self, data: object) -> str:
-        text = audit.storable(data if isinstance(data, str) else json.dumps(data, default=str))
+        text = storable(data if isinstance(data, str) else json.dumps(data, default=str))
         return text if len(text) <= LONGEST_REASON else f"{text[: LONGEST_REASON - 1]}…"
 
 

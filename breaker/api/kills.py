@@ -11,7 +11,8 @@ from breaker.api import fields, idempotency
 from breaker.api.base import Endpoint, operation
 from breaker.api.paging import PageQuery, Pager, page_of
 from breaker.engine.errors import NotFound
-from breaker.store import audit, kills, models
+from breaker.store import kills, models
+from breaker.store.free_text import storable
 from breaker.store.models import Scope
 
 STATES = ("engaged", "released")
@@ -90,7 +91,7 @@ class Kill(Endpoint):
     @operation("get_kill", Scope.READ, {200: KillSerializer})
     def get(self, request: Request, kill_id: str) -> Response:
         """Read a kill"""
-        kill = models.Kill.objects.select_related("fleet").filter(id=audit.storable(kill_id)).first()
+        kill = models.Kill.objects.select_related("fleet").filter(id=storable(kill_id)).first()
         if kill is None:
             raise NotFound("There is no such kill.")
         return Response(KillSerializer(kill).data)

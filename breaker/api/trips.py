@@ -10,7 +10,8 @@ from breaker.api.base import Endpoint, operation
 from breaker.api.paging import Pager, PeriodQuery, page_of, within_period
 from breaker.api.trip_shapes import STATES, BriefTripSerializer, TripSerializer
 from breaker.engine.errors import NotFound
-from breaker.store import audit, decisions
+from breaker.store import decisions
+from breaker.store.free_text import storable
 from breaker.store.models import Scope, TripRow
 
 
@@ -79,7 +80,7 @@ class Trip(Endpoint):
 
 
 def show(trip_id: str) -> dict[str, Any]:
-    row = TripRow.objects.select_related("fleet").filter(id=audit.storable(trip_id)).first()
+    row = TripRow.objects.select_related("fleet").filter(id=storable(trip_id)).first()
     if row is None:
         raise NotFound("There is no such trip.")
     return TripSerializer(row).data

@@ -3,12 +3,7 @@
 import hashlib
 import hmac
 import json
-import re
-from bisect import bisect_right
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from operator import itemgetter
 from typing import Any
 
 from django.conf import settings
@@ -17,8 +12,9 @@ from django.db import transaction
 from breaker.engine import clock
 from breaker.engine.answers import Event
 from breaker.engine.commands import Actor
-from breaker.engine.errors import Invalid
+from breaker.engine.errors import no_reason
 from breaker.store import outbox
+from breaker.store.free_text import storable
 from breaker.store.models import AuditEntry, Fleet, Installation
 
 FORMAT = 1
@@ -48,13 +44,6 @@ KINDS = (
     "audit_key_adopted",
 )
 
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-
-
-def storable(text: str) -> str:
-    """Free text that both databases accept. A reason is repaired, since refusing it could delay a stop."""
-    return _UNSTORABLE.sub("\ufffd", text).strip()
-
 
 def record(
     kind: str, by: Actor, *, fleet: str = "", subject: str = "", reason: str = "", **data: Any
@@ -80,7 +69,7 @@ def append(fleet: str, events: Sequence[Event]) -> None:
 
 
 def key_id() -> str:
-    return _sign("key id")[:16]
+    return sign("key id")[:16]
 
 
 def log_key_id() -> str:
@@ -95,7 +84,7 @@ def adopt_key(by: Actor, reason: str) -> list[list[int]]:
     Returns the first and last number of each stretch of those. With none, nothing is logged.
     """
     if not storable(reason):
-        raise Invalid("Give a reason: it goes on the record.", field="reason")
+        raise no_reason()
     stretches: list[list[int]] = []
     foreign = AuditEntry.objects.exclude(key_id=key_id()).order_by("number")
     for number in foreign.values_list("number", flat=True).iterator():
@@ -108,57 +97,11 @@ def adopt_key(by: Actor, reason: str) -> list[list[int]]:
     return stretches
 
 
-@dataclass(frozen=True)
-class Verification:
-    """`number` and `head` are those of the last good entry."""
-
-    number: int
-    head: str
-    problem: str = ""
-    unchecked: int = 0  # entries under another key, accepted when this one was adopted
-
-    @property
-    def ok(self) -> bool:
-        return not self.problem
-
-
-def verify(
-    known_head: str | None = None, *, after: Verification | None = None, limit: int | None = None
-) -> Verification:
-    """Check the chain, or `limit` entries `after` an earlier check. A known head shows a cut tail."""
-    expected = Installation.objects.first() or Installation()
-    number, head = (after.number, after.head) if after else (0, "")
-    found = not known_head or known_head == head
-    end = None if limit is None else number + limit
-    accepted, unchecked, problem = _accepted_stretches(), 0, ""
-    for entry in AuditEntry.objects.filter(number__gt=number).order_by("number")[:limit].iterator():
-        is_accepted = _is_within(accepted, entry.number) and entry.key_id != key_id()
-        if problem := _problem(entry, number + 1, head, is_accepted=is_accepted):
-            return Verification(number, head, f"entry {number + 1} {problem}", unchecked)
-        number, head = entry.number, entry.mac
-        unchecked += is_accepted
-        found = found or head == known_head
-    if number != end and number < expected.audit_number:
-        problem = f"entry {number + 1} is missing: the log's tail was cut"
-    elif not found:
-        problem = f"no entry has the head {known_head}: the tail was cut or replaced"
-    return Verification(number, head, problem, unchecked)
-
-
-def problem_with(entry: AuditEntry) -> str:
-    """What is wrong with one entry, leaving aside its place in the chain."""
-    if not hmac.compare_digest(_sign(entry.text).encode(), entry.mac.encode()):
-        return "was changed" if entry.key_id == key_id() else "was signed with another key"
-    if entry.at is None or any(entry.content[name] != value for name, value in _columns(entry).items()):
-        return "was changed: its columns differ from what was signed"
-    return ""
-
-
-def _sign(text: str) -> str:
+def sign(text: str) -> str:
     return hmac.new(settings.BREAKER_AUDIT_KEY.encode(), text.encode(), hashlib.sha256).hexdigest()
 
 
-def _columns(entry: AuditEntry) -> dict[str, Any]:
+def columns_of(entry: AuditEntry) -> dict[str, Any]:
     names = ("number", "format", "key_id", "kind", "fleet", "subject", "actor", "trip")
     return {name: getattr(entry, name) for name in names} | {
         "at": clock.rfc3339(clock.from_datetime(entry.at))
@@ -178,27 +121,6 @@ def _entry(number: int, previous: str, fleet: str, event: Event) -> AuditEntry:
         trip=event.trip,
     )
     rest = {"previous": previous, "via": event.by.via, "reason": event.reason, "data": event.data}
-    entry.text = json.dumps(_columns(entry) | rest, ensure_ascii=False, separators=(",", ":"))
-    entry.mac = _sign(entry.text)
+    entry.text = json.dumps(columns_of(entry) | rest, ensure_ascii=False, separators=(",", ":"))
+    entry.mac = sign(entry.text)
     return entry
-
-
-def _problem(entry: AuditEntry, number: int, previous: str, *, is_accepted: bool) -> str:
-    if entry.number != number:
-        return "is missing"
-    if not is_accepted and (problem := problem_with(entry)):
-        return problem
-    with suppress(ValueError, LookupError, TypeError):  # text that nothing vouches for may be anything
-        if entry.content["previous"] == previous:
-            return ""
-    return "does not follow the entry before it"
-
-
-def _accepted_stretches() -> list[list[int]]:
-    adoption = AuditEntry.objects.filter(kind="audit_key_adopted", key_id=key_id()).order_by("number").last()
-    return adoption.data["unchecked"] if adoption and not problem_with(adoption) else []
-
-
-def _is_within(stretches: list[list[int]], number: int) -> bool:
-    index = bisect_right(stretches, number, key=itemgetter(0))
-    return index > 0 and number <= stretches[index - 1][1]

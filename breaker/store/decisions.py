@@ -12,7 +12,7 @@ from breaker.engine.errors import BreakerError, NotFound
 from breaker.engine.names import clean_subject
 from breaker.engine.rows import Draft
 from breaker.store import fleets, ledger, loading
-from breaker.store.audit import storable
+from breaker.store.free_text import storable
 from breaker.store.models import TripRow
 
 TripDecision = Acknowledge | StartProbe | Reauthorize

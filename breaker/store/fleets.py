@@ -13,7 +13,8 @@ from breaker.engine.commands import Actor
 from breaker.engine.errors import Conflict, Invalid, NotFound
 from breaker.engine.parsing import parse_policy, starter_text
 from breaker.engine.policy import Policy
-from breaker.store import audit, ledger, loading
+from breaker.store import ledger, loading
+from breaker.store.free_text import storable
 from breaker.store.models import Fleet, PolicyVersion
 from breaker.store.models.fleets import new_stamp
 from breaker.store.seeding import Seeder
@@ -36,7 +37,7 @@ def clean_name(text: str) -> str:
 
 
 def get(name: str) -> Fleet:
-    name = audit.storable(name).lower()
+    name = storable(name).lower()
     try:
         return Fleet.objects.get(name=name)
     except Fleet.DoesNotExist:
@@ -104,7 +105,7 @@ def _activate(fleet: Fleet, text: str, parsed: Policy, by: Actor, reason: str) -
         if locked.policy.version != old.version:
             return None
         seeder.finish(locked)
-        reason = audit.storable(reason)
+        reason = storable(reason)
         version = fleet.policies.create(number=number, text=text, slots=slots, author=by.name, reason=reason)
         Fleet.objects.filter(id=fleet.id).update(policy_version=number, policy_stamp=new_stamp())
         data = {"version": number, "mode": policy.mode, "sha256": hashlib.sha256(text.encode()).hexdigest()}

@@ -7,6 +7,7 @@ from breaker.engine.commands import Actor
 from breaker.engine.errors import Conflict, NotFound, no_reason
 from breaker.engine.names import FLEET, clean_subject, new_id
 from breaker.store import audit, evidence, fleets, latches
+from breaker.store.free_text import storable
 from breaker.store.models import Installation, Kill
 
 
@@ -26,7 +27,7 @@ def engage(by: Actor, fleet: str | None = None, subject: str = FLEET, reason: st
             at=clock.to_datetime(now),
             actor=by.name,
             via=by.via,
-            reason=audit.storable(reason),
+            reason=storable(reason),
         )
         latches.changed(installation)
         _log("killed", kill, by, kill.reason)
@@ -34,12 +35,12 @@ def engage(by: Actor, fleet: str | None = None, subject: str = FLEET, reason: st
 
 
 def release(kill_id: str, by: Actor, reason: str) -> Kill:
-    reason = audit.storable(reason)
+    reason = storable(reason)
     if not reason:
         raise no_reason()
     with transaction.atomic():
         installation = Installation.lock()
-        kill = Kill.objects.filter(id=audit.storable(kill_id)).select_related("fleet").first()
+        kill = Kill.objects.filter(id=storable(kill_id)).select_related("fleet").first()
         if kill is None:
             raise NotFound("There is no such kill.")
         if kill.released_at:

@@ -9,7 +9,7 @@ from django.core.cache import cache
 
 from breaker.engine import clock
 from breaker.engine.commands import SYSTEM
-from breaker.store import audit
+from breaker.store import audit, chain
 from breaker.store.models import AuditEntry
 
 logger = logging.getLogger(__name__)
@@ -30,10 +30,10 @@ class Patrol:
     problem: str = ""
 
 
-def check_newest() -> audit.Verification:
+def check_newest() -> chain.Verification:
     before = AuditEntry.objects.order_by("-number").values_list("number", "mac")[NEWEST : NEWEST + 1]
-    start = next((audit.Verification(number, mac) for number, mac in before), None)
-    return audit.verify(after=start)
+    start = next((chain.Verification(number, mac) for number, mac in before), None)
+    return chain.verify(after=start)
 
 
 def state() -> Patrol:
@@ -48,7 +48,7 @@ def advance() -> None:
     old, now = state(), clock.now()
     if old.number == 0 and not old.problem and now < old.ended_at + REST:
         return
-    reached = audit.verify(after=audit.Verification(old.number, old.head), limit=STRIDE)
+    reached = chain.verify(after=chain.Verification(old.number, old.head), limit=STRIDE)
     if reached.ok and reached.number == old.number + STRIDE:
         new = replace(old, number=reached.number, head=reached.head)
     else:

@@ -9,11 +9,12 @@ from django.db import transaction
 from breaker.engine.commands import SYSTEM, Actor
 from breaker.engine.errors import Conflict, Forbidden, Invalid, NotFound
 from breaker.store import audit
+from breaker.store.free_text import storable
 from breaker.store.models import Installation, Role, Scope, User
 
 
 def spelling(name: str) -> str:
-    return str(User.normalize_username(audit.storable(name))).lower()
+    return str(User.normalize_username(storable(name))).lower()
 
 
 def get(name: str) -> User:
@@ -129,7 +130,7 @@ def _role(text: str) -> str:
 
 
 def _address(email: str) -> str:
-    return audit.storable(email).lower()
+    return storable(email).lower()
 
 
 def _validate(user: User) -> None:

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 
 from breaker.engine.errors import BreakerError
-from breaker.store.audit import storable
+from breaker.store.free_text import storable
 
 LONGEST_REASON = 2000
 VERBATIM = {"autocapitalize": "none", "autocomplete": "off", "spellcheck": "false"}

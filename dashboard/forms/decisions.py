@@ -15,8 +15,8 @@ from breaker.engine.parsing import parse_quantity
 from breaker.engine.quantities import Unit
 from breaker.engine.rules import Rule
 from breaker.engine.trips import Approval
-from breaker.store.audit import storable
 from breaker.store.decisions import TripDecision
+from breaker.store.free_text import storable
 from dashboard.forms.base import ReasonForm
 
 VERBS = ("probe", "reauthorize", "acknowledge", "approve")

@@ -12,7 +12,8 @@ from breaker.engine.errors import BreakerError, Conflict
 from breaker.engine.parsing import PolicyError, decode_policy, parse_policy, parse_quantity
 from breaker.engine.parsing.rewriting import with_limit
 from breaker.engine.policy import Policy
-from breaker.store import audit, fleets
+from breaker.store import fleets
+from breaker.store.free_text import storable
 from breaker.store.models import Fleet, Scope
 from dashboard import diffs
 from dashboard.forms.base import ReasonForm, render_form
@@ -130,4 +131,4 @@ def _review(
 
 
 def _reason(request: HttpRequest) -> str:
-    return audit.storable(request.POST.get("reason", ""))
+    return storable(request.POST.get("reason", ""))

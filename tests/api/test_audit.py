@@ -1,4 +1,4 @@
-from breaker.store import audit, patrol
+from breaker.store import chain, patrol
 from breaker.store.models import AuditEntry
 
 
@@ -19,7 +19,7 @@ def test_the_log_is_filtered(api_as, shop):
 def test_an_intact_log_gives_its_head(api, shop):
     state = api.get("audit/verification").expect(200)
     assert (state.intact, state.problem, state.checked_in_full_at) == (True, None, None)
-    assert state["head"] == audit.verify().head == api.get("audit").results[0]["mac"]
+    assert state["head"] == chain.verify().head == api.get("audit").results[0]["mac"]
 
 
 def test_a_changed_entry_shows_at_once_if_new_and_after_a_round_if_old(api, shop, monkeypatch):

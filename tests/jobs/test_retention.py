@@ -4,7 +4,7 @@ import pytest
 
 from breaker.engine import clock
 from breaker.jobs import retention
-from breaker.store import audit, ledger
+from breaker.store import chain, ledger
 from breaker.store.models import ActionRow, AuditEntry, MarkRow, SubjectRow
 from tests.support.stored import StoredFleet
 
@@ -81,7 +81,7 @@ def test_a_finished_run_goes_but_a_tripped_one_stays_stopped(days_later):
     assert subjects("run") == {"run:looping"}
     assert not MarkRow.objects.exists()
     assert fleet.ask(run="looping").reason == "open"
-    assert AuditEntry.objects.count() == entries and audit.verify().ok
+    assert AuditEntry.objects.count() == entries and chain.verify().ok
 
 
 def test_a_permit_that_was_never_reported_is_charged_before_it_goes(days_later):

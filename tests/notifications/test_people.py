@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from breaker.engine.commands import Acknowledge
 from breaker.jobs.notifications.defusing import defused
 from breaker.jobs.notifications.reminders import remind
-from breaker.store import audit, decisions, kills, links
+from breaker.store import audit, chain, decisions, kills, links
 from breaker.store.models import Delivery
 from tests.notifications.helpers import ANA, deliver, texts
 
@@ -22,7 +22,7 @@ def test_a_message_says_what_tripped_and_why_and_links_to_its_page(shop, inbox, 
     lines = text.split("\n")
     assert lines[0] == "Breaker, shop: agent:billing is stopped"
     assert lines[1].startswith('Rule "nothing" on agent:billing saw 1 action')
-    verified = audit.verify()
+    verified = chain.verify()
     assert lines[-2:] == [links.trip(trip), f"Audit head {verified.number}: {verified.head}"]
 
 

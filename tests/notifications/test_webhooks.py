@@ -9,7 +9,7 @@ from standardwebhooks.webhooks import Webhook
 from breaker.engine.commands import Reauthorize, StartProbe
 from breaker.jobs.notifications import flight, schedule
 from breaker.jobs.notifications.trial import send_test
-from breaker.store import audit, channels, decisions, kills, links
+from breaker.store import chain, channels, decisions, kills, links
 from breaker.store.models import AuditEntry, Delivery
 from tests.notifications.helpers import ANA, deliver
 from tests.support import concurrently, eventually, free_port
@@ -32,7 +32,7 @@ def test_a_trip_is_signed_and_says_what_tripped_and_why(shop, inbox):
     assert (data["rule"], data["observed"], data["limit"]) == ("nothing", "1", "0")
     assert (data["trip"], data["url"]) == (trip, links.trip(trip))
     assert data["audit"]["number"] == AuditEntry.objects.get(kind="tripped").number
-    assert audit.verify(data["audit"]["head"]).ok
+    assert chain.verify(data["audit"]["head"]).ok
 
 
 def test_every_stop_and_resume_names_its_subject(shop, inbox):

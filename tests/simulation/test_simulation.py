@@ -13,7 +13,7 @@ from breaker.engine.commands import Actor, Reauthorize, StartProbe
 from breaker.engine.errors import Conflict
 from breaker.engine.parsing import parse_ask, parse_reports
 from breaker.engine.readings import readings
-from breaker.store import audit, decisions, fleets, kills, ledger, loading
+from breaker.store import chain, decisions, fleets, kills, ledger, loading
 from breaker.store.models import AuditEntry, Kill, SubjectRow, TripRow
 from tests.simulation.model import BUDGET, DAY, Action, Meter, Model, Rule
 from tests.support import policy
@@ -172,5 +172,5 @@ def test_the_engine_agrees_with_the_model(db, monkeypatch, seed):
     logged = Counter(AuditEntry.objects.values_list("kind", flat=True))
     assert logged["tripped"] == TripRow.objects.count()
     assert logged["reauthorized"] + logged["probe_started"] == simulation.seen["done"]
-    assert audit.verify().ok
+    assert chain.verify().ok
     assert simulation.seen.keys() >= {"allowed", "open", "done"}
