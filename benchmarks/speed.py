@@ -51,13 +51,19 @@ def main():
                 "One connection, SQLite": partial(load.run, fleet, connections=1),
                 "One connection, PostgreSQL": partial(load.run, shared, connections=1),
                 "One connection, beside 512 of another fleet": partial(beside_a_flood, quiet, fleet),
-                "lists": partial(load.run, fleet, script="lists", connections=8),
             }
         )
-    show(rates, others)
+        in_lists = partial(load.run, fleet, script="lists", connections=8)
+        lists = load.in_turns(
+            {
+                "Reports in lists, with args and results": in_lists,
+                "Reports in lists, without": partial(in_lists, extra=["bare"]),
+            }
+        )
+    show(rates, lists, others)
 
 
-def show(rates, others):
+def show(rates, lists, others):
     print(f"Decisions at 64 connections: ten rules, every commit synced, the median of {load.ROUNDS} rounds")
     for name, result in rates.items():
         ratios = "".join(
@@ -66,8 +72,9 @@ def show(rates, others):
         print(f"  {name:44}{result.rate:7,.0f}/s  p99 {result.p99_ms:6.1f} ms{ratios}")
     if PEER not in rates:
         print("  For the peer, see docs/performance.md.")
-    reports = others.pop("lists").rate * REPORTS_A_LIST
-    print(f"  {'Reports in lists of 100':44}{reports:7,.0f}/s  {reports / rates[SQLITE].rate:.2f}x {SQLITE}")
+    for name, result in lists.items():
+        reports = result.rate * REPORTS_A_LIST
+        print(f"  {name:44}{reports:7,.0f}/s  {reports / rates[SQLITE].rate:.2f}x {SQLITE}")
     for name, result in others.items():
         print(f"  {name:44}p50 {result.median_ms:6.2f} ms  p99 {result.p99_ms:6.1f} ms")
     if path := os.environ.get("BREAKER_PLOT"):

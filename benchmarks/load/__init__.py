@@ -24,10 +24,10 @@ class Result(NamedTuple):
     p99_ms: float
 
 
-def start(url, token, script="agents", connections=64, seconds=SECONDS):
+def start(url, token, script="agents", connections=64, seconds=SECONDS, extra=()):
     options = ["-t1", f"-c{connections}", f"-d{seconds}s", "--timeout", "20s", "--latency"]
     command = ["wrk", *options, "-s", HERE / f"{script}.lua", url, "--", token, uuid.uuid4().hex[:8]]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+    return subprocess.Popen([*command, *extra], stdout=subprocess.PIPE, text=True)
 
 
 def finish(wrk):
