@@ -12,8 +12,10 @@ from breaker.gate.callers import Caller, unknown_token
 from breaker.gate.database import DatabaseThread
 from breaker.store import ledger
 
-# All counted in actions, so that a list of reports weighs what it holds.
-BATCH_SIZE = 128  # keeps each turn short for other fleets, and for a kill
+# A turn ends at either, which keeps it short for other fleets and for a kill. A list costs less an action.
+BATCH_REQUESTS = 128
+BATCH_ACTIONS = 400
+# In actions, so that a list of reports weighs what it holds.
 FLEET_QUEUE_SIZE = 10_000
 QUEUE_SIZE = 30_000
 
@@ -87,7 +89,7 @@ class Committer:
         queue = self._queues.pop(fleet_id)
         entries: list[Entry] = []
         weight = 0
-        while queue and weight < BATCH_SIZE:
+        while queue and weight < BATCH_ACTIONS and len(entries) < BATCH_REQUESTS:
             entries.append(queue.popleft())
             weight += entries[-1].weight
         self._weight -= weight

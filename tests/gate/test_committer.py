@@ -1,11 +1,12 @@
 import asyncio
+import json
 import threading
 from types import SimpleNamespace
 
 import pytest
 
 from breaker.engine.errors import Unavailable
-from breaker.engine.parsing import parse_ask
+from breaker.engine.parsing import parse_ask, parse_reports
 from breaker.gate import committer, database
 from breaker.gate.committer import Batch, Committer
 
@@ -26,20 +27,30 @@ def turns(monkeypatch):
     return taken
 
 
-def submit_together(callers):
+def submit_together(callers, command=ASK):
     async def submit():
         gate = Committer()
-        return await asyncio.gather(*(gate.submit(caller, ASK) for caller in callers), return_exceptions=True)
+        return await asyncio.gather(
+            *(gate.submit(caller, command) for caller in callers), return_exceptions=True
+        )
 
     return asyncio.run(submit())
 
 
 def test_waiting_requests_share_commits_and_fleets_take_turns(turns):
-    full = committer.BATCH_SIZE
+    full = committer.BATCH_REQUESTS
 
     submit_together([BUSY] * 3 * full + [QUIET])
 
     assert turns == [(BUSY, full), (QUIET, 1), (BUSY, full), (BUSY, full)]
+
+
+def test_long_lists_end_a_turn_sooner(turns):
+    reports = parse_reports(json.dumps([{"id": "a"}] * (committer.BATCH_ACTIONS // 2)).encode())
+
+    submit_together([BUSY] * 3 + [QUIET], reports)
+
+    assert turns == [(BUSY, 2), (QUIET, 1), (BUSY, 1)]
 
 
 def test_a_full_queue_refuses_its_own_fleet_and_no_other(turns, monkeypatch):

@@ -4,7 +4,7 @@ from functools import partial
 
 from breaker.engine.commands import Report, Reports
 from breaker.engine.errors import BreakerError, Invalid
-from breaker.gate.committer import BATCH_SIZE
+from breaker.gate.committer import BATCH_ACTIONS
 from breaker.gate.http import Request, Response
 from breaker.gate.otlp import wire
 from breaker.gate.otlp.spans import reports_from
@@ -27,9 +27,9 @@ async def traces(services: Services, request: Request) -> Response:
         # Whatever its size, since a small body may unpack to a large one.
         reports, problems = await services.parse_aside(partial(_read, encoding, content_type), body, caller)
         # At least once, even with nothing to record: that is where a revoked token is noticed.
-        for start in range(0, max(len(reports), 1), BATCH_SIZE):
+        for start in range(0, max(len(reports), 1), BATCH_ACTIONS):
             await services.committer.submit(
-                caller, Reports(reports[start : start + BATCH_SIZE], caller.pinned_agent)
+                caller, Reports(reports[start : start + BATCH_ACTIONS], caller.pinned_agent)
             )
     except BreakerError as error:
         usual = Response.of_error(error)
