@@ -10,6 +10,7 @@ from breaker.engine.answers import Permit
 from breaker.engine.commands import Actor
 from breaker.engine.errors import Conflict, NotFound, Unavailable
 from breaker.engine.parsing import parse_ask, parse_reports
+from breaker.engine.pulse import Totals
 from breaker.store import codec, decisions, evidence, ledger
 from breaker.store.models import ActionRow, AuditEntry, TripRow
 
@@ -133,3 +134,13 @@ def test_an_unknown_fleet_is_named(db):
 def test_a_row_of_a_later_format_is_refused_not_misread():
     with pytest.raises(msgspec.ValidationError):
         codec.SUBJECT.load('[2,{"first_at":1}]')
+
+
+def test_buckets_and_bars_of_the_first_format_are_read_for_ever():
+    subject = codec.SUBJECT.load(
+        '[1,{"first_at":1,"meters":{"1.a":{"tally":["3.5",7,12,1,"7:2 9:0.5 "]}},"totals":[5,1,"3.5"],'
+        '"pulse":[3600,7200,[2,0,"2"],{"0":[2,0,"2"]}]}]'
+    )
+
+    assert subject.meters["1.a"].tally.buckets() == {7: 2, 9: 0.5, 12: 1}
+    assert subject.bars() == {0: Totals(2, 0, 2), 3600: Totals(3, 1, 1.5)}
