@@ -1,10 +1,12 @@
 import csv
+import hmac
 import io
 import json
 import re
 
 import pytest
 from asgiref.sync import async_to_sync
+from django.conf import settings
 from django.core.cache import cache
 from django.utils import timezone
 
@@ -148,7 +150,8 @@ def test_an_export_comes_in_batches_and_can_be_verified_with_the_key(viewer, mon
     assert (len(parts), [record["number"] for record in exported]) == (2, [1, 2, 3, 4])
     for record in exported:
         mac = record.pop("mac")
-        assert audit._sign(json.dumps(record, ensure_ascii=False, separators=(",", ":"))) == mac
+        text = json.dumps(record, ensure_ascii=False, separators=(",", ":"))
+        assert hmac.new(settings.BREAKER_AUDIT_KEY.encode(), text.encode(), "sha256").hexdigest() == mac
 
 
 @pytest.mark.parametrize(
