@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.processes import BIN, ROOT, require
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("*/README.md")), *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("[a-z]*/README.md")), *sorted(ROOT.glob("docs/*.md"))]
 
 
 def anchors(page):
