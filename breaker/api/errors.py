@@ -12,8 +12,8 @@ from django.views.decorators.csrf import csrf_exempt
 from rest_framework.exceptions import ValidationError
 from rest_framework.response import Response
 
-from breaker.engine.errors import BreakerError, Invalid, NotFound, TooLarge, Unauthorized, Unavailable
-from breaker.engine.parsing import MAX_BODY_BYTES
+from breaker.engine.errors import BreakerError, Invalid, NotFound, Unauthorized, Unavailable
+from breaker.engine.parsing import body_too_large
 from breaker.engine.parsing.wording import echo
 
 logger = logging.getLogger(__name__)
@@ -67,7 +67,7 @@ def _translated(exception: Exception) -> BreakerError | None:
         case Http404():
             return NotFound("There is no such record.")
         case RequestDataTooBig():
-            return TooLarge(f"The body is larger than {MAX_BODY_BYTES // 1024**2} MiB.")
+            return body_too_large()
         case SuspiciousOperation():
             return Invalid("The request is malformed.")
         case DatabaseError():

@@ -31,5 +31,4 @@ class Subject(Struct, kw_only=True, omit_defaults=True, gc=False):
     def add_to_totals(self, kind: str, at: Instant, added: Totals) -> None:
         if kind in PULSE_WIDTHS and not self.pulse.starts <= at < self.pulse.ends:
             self.pulse = self.pulse.plus(added, at, PULSE_WIDTHS[kind], self.totals)
-        old = self.totals
-        self.totals = Totals(old.actions + added.actions, old.errors + added.errors, old.spend + added.spend)
+        self.totals += added

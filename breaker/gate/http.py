@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import msgspec
 
-from breaker.engine.errors import BreakerError, Invalid, TooLarge
-from breaker.engine.parsing import MAX_BODY_BYTES
+from breaker.engine.errors import BreakerError, Invalid
+from breaker.engine.parsing import MAX_BODY_BYTES, body_too_large
 
 Scope: TypeAlias = dict[str, Any]
 Message: TypeAlias = Mapping[str, Any]
@@ -49,7 +49,7 @@ class Request:
     async def body(self) -> bytes:
         """Refuses a body past the limit by its declared length, or else as soon as it passes it."""
         if int(self.headers.get(b"content-length", 0)) > MAX_BODY_BYTES:
-            raise _too_large()
+            raise body_too_large()
         chunks: list[bytes] = []
         size = 0
         while True:
@@ -59,14 +59,10 @@ class Request:
             chunks.append(message.get("body", b""))
             size += len(chunks[-1])
             if size > MAX_BODY_BYTES:
-                raise _too_large()
+                raise body_too_large()
             if not message.get("more_body"):
                 return b"".join(chunks)
 
     async def disconnected(self) -> None:
         while (await self.receive())["type"] != "http.disconnect":
             pass
-
-
-def _too_large() -> TooLarge:
-    return TooLarge(f"The body is larger than {MAX_BODY_BYTES // 2**20} MiB.")

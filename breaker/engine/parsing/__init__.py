@@ -1,6 +1,6 @@
 """Turns what people and agents send into the engine's values, or into an error that names the cause."""
 
-from breaker.engine.parsing.bodies import MAX_BODY_BYTES, MAX_DEPTH, MAX_REPORTS, decode_json
+from breaker.engine.parsing.bodies import MAX_BODY_BYTES, MAX_DEPTH, MAX_REPORTS, body_too_large, decode_json
 from breaker.engine.parsing.describing import describe_rule
 from breaker.engine.parsing.exporting import export_action
 from breaker.engine.parsing.list_prices import warm_prices
@@ -18,6 +18,7 @@ __all__ = [
     "PolicyError",
     "Problem",
     "StatusQuery",
+    "body_too_large",
     "decode_json",
     "decode_policy",
     "describe_rule",

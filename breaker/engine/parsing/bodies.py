@@ -41,9 +41,13 @@ def decode_batch(body: bytes) -> object:
     return items
 
 
+def body_too_large() -> TooLarge:
+    return TooLarge(f"The body is larger than {MAX_BODY_BYTES // 1024**2} MiB.")
+
+
 def _as_utf8(body: bytes) -> bytes:
     if len(body) > MAX_BODY_BYTES:
-        raise TooLarge(f"The body is larger than {MAX_BODY_BYTES // 1024**2} MiB.")
+        raise body_too_large()
     if body.startswith(b'{"'):
         return body
     encoding = json.detect_encoding(body)

@@ -8,6 +8,7 @@ from zlib import crc32
 
 import msgspec
 
+from breaker.engine.actions import FAILURES
 from breaker.engine.content import Content, likeness
 
 MEMORY_STEPS = 24  # also the longest cycle that is seen
@@ -66,7 +67,7 @@ WEIGHTS: dict[int, float] = {
 # Of a repeat that is not the first: a retry can cure a failure, but adds nothing to a success.
 HABIT_WEIGHT = 2.75
 _TIMED = (Finding.POLL, Finding.REPEAT)
-_FAILURES = (Finding.NEW_FAILURE, Finding.ALIKE_ERROR, Finding.SAME_ERROR, Finding.SAME_FAILURE)
+_FAILED_STEPS = (Finding.NEW_FAILURE, Finding.ALIKE_ERROR, Finding.SAME_ERROR, Finding.SAME_FAILURE)
 _PHRASES = {
     Finding.ALIKE_ERROR: "failed in nearly the same way with different arguments",
     Finding.SAME_ERROR: "came to the same dead end with different arguments",
@@ -103,7 +104,7 @@ class Move(msgspec.Struct, frozen=True, gc=False):
 
     @property
     def failed(self) -> bool:
-        return self.outcome in ("error", "rejected")
+        return self.outcome in FAILURES
 
 
 class Trace(msgspec.Struct, array_like=True, gc=False):
@@ -200,7 +201,7 @@ def _judge_failure(
         return Finding.SAME_ERROR
     # The same call with a changing error is left alone: that is how a test suite gets better.
     last = traces[-1] if traces else None
-    if last and last.finding in _FAILURES and last.call != trace.call and _alike(last, trace):
+    if last and last.finding in _FAILED_STEPS and last.call != trace.call and _alike(last, trace):
         return Finding.ALIKE_ERROR
     return Finding.NEW_FAILURE
 
