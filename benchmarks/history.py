@@ -9,13 +9,13 @@ import random
 from decimal import Decimal
 
 from breaker.engine import clock
-from breaker.engine.actions import Action
 from breaker.engine.commands import Actor
-from breaker.engine.content import Content
 from breaker.engine.errors import BreakerError
 from breaker.engine.parsing import parse_ask, parse_reports, starter_text
-from breaker.engine.pulse import Totals
-from breaker.engine.subjects import RECENT_ACTIONS, Subject
+from breaker.engine.state.actions import Action
+from breaker.engine.state.content import Content
+from breaker.engine.state.subjects import RECENT_ACTIONS, Subject
+from breaker.engine.state.totals import Totals
 from breaker.store import fleets, ledger, tables
 
 DAYS = 7

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from breaker.engine.masking import HIDDEN, without_secrets
+from breaker.engine.state.masking import HIDDEN, without_secrets
 
 _STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")

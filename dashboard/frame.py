@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef
 from django.http import Http404, HttpRequest, HttpResponseBase
 from django.shortcuts import render
 
-from breaker.engine.actions import Call
+from breaker.engine.state.actions import Call
 from breaker.store.models import ActionRow, Fleet, Kill, TripRow
 from dashboard import navigation
 from dashboard.scopes import View, scopes_of

@@ -10,8 +10,8 @@ from rest_framework.response import Response
 from breaker.api import fields
 from breaker.api.base import Endpoint, operation
 from breaker.api.paging import Pager, PeriodQuery, page_of
-from breaker.engine.actions import Action
 from breaker.engine.parsing import export_action
+from breaker.engine.state.actions import Action
 from breaker.store.models import ActionRow, Fleet, Scope
 
 

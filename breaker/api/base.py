@@ -13,7 +13,7 @@ from breaker.api.errors import NotAllowed
 from breaker.api.fields import Choices, Input, Query
 from breaker.engine.errors import Invalid, Unauthorized
 from breaker.engine.parsing import decode_json
-from breaker.engine.parsing.wording import echo, listed, quoted
+from breaker.engine.wording import echo, listed, quoted
 from breaker.store.models import Scope
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])

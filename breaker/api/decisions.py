@@ -16,7 +16,7 @@ from breaker.api.trip_shapes import Grant, TripSerializer
 from breaker.engine.answers import Decided
 from breaker.engine.commands import Acknowledge, Reauthorize, StartProbe
 from breaker.engine.errors import BreakerError, Invalid, TooLarge
-from breaker.engine.parsing.values import parse_name
+from breaker.engine.values import parse_name
 from breaker.store import decisions
 from breaker.store.models import Scope, TripRow
 

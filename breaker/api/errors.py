@@ -14,7 +14,7 @@ from rest_framework.response import Response
 
 from breaker.engine.errors import BreakerError, Invalid, NotFound, Unauthorized, Unavailable
 from breaker.engine.parsing import body_too_large
-from breaker.engine.parsing.wording import echo
+from breaker.engine.wording import echo
 
 logger = logging.getLogger(__name__)
 

@@ -15,8 +15,8 @@ from breaker.engine.errors import Invalid
 from breaker.engine.names import LONGEST_NAME, clean_subject
 from breaker.engine.parsing import parse_quantity, parse_time
 from breaker.engine.parsing.queries import BOOLEANS
-from breaker.engine.parsing.values import EARLIEST, is_absent, parse_choice, parse_count, parse_name
-from breaker.engine.parsing.wording import echo, guess, quoted
+from breaker.engine.values import EARLIEST, is_absent, parse_choice, parse_count, parse_name
+from breaker.engine.wording import echo, guess, quoted
 from breaker.store import fleets
 from breaker.store.free_text import storable
 from breaker.store.models import Fleet

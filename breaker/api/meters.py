@@ -11,7 +11,7 @@ from breaker.api import fields
 from breaker.api.base import Endpoint, operation
 from breaker.api.paging import MAX_LIMIT, PageQuery, Pager, page_of
 from breaker.engine import clock
-from breaker.engine.readings import Reading, readings
+from breaker.engine.decisions.readings import Reading, readings
 from breaker.store import fleets
 from breaker.store.models import Fleet, Scope, SubjectRow
 

@@ -12,10 +12,10 @@ from breaker.engine import clock, quantities
 from breaker.engine.commands import GrantRequest
 from breaker.engine.errors import Invalid
 from breaker.engine.parsing import parse_quantity
-from breaker.engine.parsing.policy import MAX_RULES
-from breaker.engine.parsing.values import is_absent
-from breaker.engine.parsing.wording import echo
-from breaker.engine.trips import State
+from breaker.engine.policy.file.parser import MAX_RULES
+from breaker.engine.state.trips import State
+from breaker.engine.values import is_absent
+from breaker.engine.wording import echo
 from breaker.store import links
 from breaker.store.models import TripRow
 

@@ -15,7 +15,7 @@ from breaker.cli import CommandError, database, files, print_table, say
 from breaker.cli.progress import tracked
 from breaker.engine import clock
 from breaker.engine.parsing import parse_policy, starter_text
-from breaker.engine.policy import Policy
+from breaker.engine.policy.model import Policy
 from breaker.engine.quantities import Unit
 from breaker.tuning.lines import FileLines, from_actions
 from breaker.tuning.replay import Opening, Replay, Summary, Work

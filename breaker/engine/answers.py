@@ -1,13 +1,12 @@
-"""What the engine answers, and the events that go on the record."""
+"""What the engine answers."""
 
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
 from breaker.engine.clock import Instant
-from breaker.engine.commands import SYSTEM, Actor
 from breaker.engine.quantities import Quantity
-from breaker.engine.trips import Trip
+from breaker.engine.state.trips import Trip
 
 Reason: TypeAlias = Literal["killed", "open", "half_open", "capped", "reserved"]
 
@@ -57,15 +56,3 @@ class Decided(Struct, frozen=True):
 
 
 Answer: TypeAlias = Permit | Refusal | Receipt | Decided | None
-
-
-class Event(Struct, frozen=True, kw_only=True):
-    """An entry for the audit log."""
-
-    kind: str
-    at: Instant
-    by: Actor = SYSTEM
-    subject: str = ""
-    trip: str = ""
-    reason: str = ""
-    data: dict[str, Any] = {}

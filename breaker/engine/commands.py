@@ -5,21 +5,33 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
-from breaker.engine.actions import Call, Outcome
 from breaker.engine.clock import Instant
-from breaker.engine.content import Content
+from breaker.engine.pricing.prices import Usage
+from breaker.engine.state.actions import Call, Outcome
+from breaker.engine.state.content import Content
+from breaker.engine.state.events import SYSTEM, Actor
+from breaker.engine.state.trips import GrantRequest
+
+__all__ = [
+    "DEFAULT_TTL_SECONDS",
+    "SYSTEM",
+    "Acknowledge",
+    "Actor",
+    "Ask",
+    "Command",
+    "Decision",
+    "Expire",
+    "Figures",
+    "GrantRequest",
+    "Pause",
+    "Reauthorize",
+    "Report",
+    "Reports",
+    "StartProbe",
+    "Usage",
+]
 
 DEFAULT_TTL_SECONDS = 300
-
-
-class Usage(Struct, frozen=True, kw_only=True, gc=False):
-    """A model call's tokens. `input` includes `cached`."""
-
-    model: str
-    input: int = 0
-    cached: int = 0
-    output: int = 0
-    list_price: Decimal | None = None  # by the built-in table, looked up before the lock is taken
 
 
 class Figures(Struct, kw_only=True, gc=False):
@@ -66,18 +78,6 @@ class Expire(Struct, frozen=True):
 
     actions: tuple[str, ...] = ()
     trips: tuple[str, ...] = ()
-
-
-class Actor(Struct, frozen=True):
-    """Who acted, and through what: "session", "token:ID" or "command line"."""
-
-    name: str
-    via: str = ""
-
-
-SYSTEM = Actor("system")
-
-GrantRequest: TypeAlias = Decimal | dict[str, Decimal] | None
 
 
 class Pause(Struct, frozen=True, kw_only=True):

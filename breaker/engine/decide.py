@@ -1,13 +1,14 @@
-"""The engine's one entrance: live traffic, replay and drills all come through here."""
+"""The engine's entry point, shared by live traffic, replay and drills."""
 
 from typing import NamedTuple, assert_never
 
-from breaker.engine import asks, breakers, reports
 from breaker.engine.answers import Answer
 from breaker.engine.clock import Instant
 from breaker.engine.commands import Acknowledge, Ask, Command, Expire, Pause, Reauthorize, Reports, StartProbe
-from breaker.engine.policy import Policy
-from breaker.engine.rows import Draft, Rows, Writes
+from breaker.engine.decisions import asks, breakers, reports
+from breaker.engine.decisions.draft import Draft
+from breaker.engine.policy.model import Policy
+from breaker.engine.state.rows import Rows, Writes
 
 
 class Result(NamedTuple):

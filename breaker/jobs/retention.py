@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from breaker.engine import clock
 from breaker.engine.names import FLEET
-from breaker.engine.policy import Policy
+from breaker.engine.policy.model import Policy
 from breaker.store import fleets, ledger
 from breaker.store.models import ActionRow, CacheEntry, Fleet, MarkRow, StoredAnswer, SubjectRow
 

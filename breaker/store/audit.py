@@ -10,9 +10,9 @@ from django.conf import settings
 from django.db import transaction
 
 from breaker.engine import clock
-from breaker.engine.answers import Event
 from breaker.engine.commands import Actor
 from breaker.engine.errors import no_reason
+from breaker.engine.state.events import Event
 from breaker.store import outbox
 from breaker.store.free_text import storable
 from breaker.store.models import AuditEntry, Fleet, Installation

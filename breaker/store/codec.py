@@ -4,10 +4,10 @@ from typing import Any, Generic, Literal, TypeVar
 
 import msgspec
 
-from breaker.engine.actions import Action
-from breaker.engine.meters import Mark
-from breaker.engine.subjects import Subject
-from breaker.engine.trips import Trip
+from breaker.engine.state.actions import Action
+from breaker.engine.state.meters import Mark
+from breaker.engine.state.subjects import Subject
+from breaker.engine.state.trips import Trip
 
 FORMAT = 1
 

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 
 import msgspec
 
-from breaker.engine.answers import Answer, Event, Permit, Receipt, Refusal
+from breaker.engine.answers import Answer, Permit, Receipt, Refusal
 from breaker.engine.errors import BreakerError
+from breaker.engine.state.events import Event
 
 _decode = msgspec.json.Decoder(dict[str, int]).decode
 

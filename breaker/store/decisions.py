@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from breaker.engine import clock, grants
+from breaker.engine import clock
 from breaker.engine.answers import Decided
 from breaker.engine.commands import Acknowledge, Actor, Decision, Pause, Reauthorize, StartProbe
+from breaker.engine.decisions import grants
+from breaker.engine.decisions.draft import Draft
 from breaker.engine.errors import BreakerError, NotFound
 from breaker.engine.names import clean_subject
-from breaker.engine.rows import Draft
 from breaker.store import fleets, ledger, loading
 from breaker.store.free_text import storable
 from breaker.store.models import TripRow

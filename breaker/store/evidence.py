@@ -7,10 +7,10 @@ from typing import Any
 
 from django.db import connection
 
-from breaker.engine.actions import Action
 from breaker.engine.clock import Instant
 from breaker.engine.names import FLEET
-from breaker.engine.trips import Trip
+from breaker.engine.state.actions import Action
+from breaker.engine.state.trips import Trip
 from breaker.store import codec, tables
 from breaker.store.models import ActionRow
 

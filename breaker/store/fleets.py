@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from django.db import IntegrityError, transaction
 
-from breaker.engine.answers import Event
 from breaker.engine.commands import Actor
 from breaker.engine.errors import Conflict, Invalid, NotFound
 from breaker.engine.parsing import parse_policy, starter_text
-from breaker.engine.policy import Policy
+from breaker.engine.policy.model import Policy
+from breaker.engine.state.events import Event
 from breaker.store import ledger, loading
 from breaker.store.free_text import storable
 from breaker.store.models import Fleet, PolicyVersion

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from breaker.engine import clock
-from breaker.engine.trips import Signature
+from breaker.engine.state.trips import Signature
 from breaker.store.models import Installation, Kill, Token
 from breaker.store.models.fleets import new_stamp
 

@@ -12,11 +12,13 @@ from django.db import connection, transaction
 from django.db.models import Min
 
 from breaker.engine import clock
-from breaker.engine.answers import Answer, Event
+from breaker.engine.answers import Answer
 from breaker.engine.commands import Command, Expire
 from breaker.engine.decide import decide
+from breaker.engine.decisions.draft import Draft
 from breaker.engine.errors import BreakerError, NotFound, undecided
-from breaker.engine.rows import Draft, Writes
+from breaker.engine.state.events import Event
+from breaker.engine.state.rows import Writes
 from breaker.store import audit, codec, counts, evidence, latches, loading, tables
 from breaker.store.models import ActionRow, Fleet, TripRow
 from breaker.store.models.fleets import new_stamp

@@ -6,12 +6,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
 
-from breaker.engine.actions import Call
 from breaker.engine.commands import Ask, Command, Reports
 from breaker.engine.parsing import parse_policy
-from breaker.engine.policy import Policy
-from breaker.engine.rows import Rows, Table
-from breaker.engine.steps import mark_key
+from breaker.engine.policy.model import Policy
+from breaker.engine.state.actions import Call
+from breaker.engine.state.rows import Rows, Table
 from breaker.store import tables
 from breaker.store.models import PolicyVersion
 
@@ -60,7 +59,7 @@ def prefetch_calls(fleet_id: int, policy: Policy, rows: Rows, calls: Iterable[Ca
         subjects = call.subjects()
         names.update(subjects.values())
         for signal in marking:
-            marks.add(mark_key(signal, call, subjects))
+            marks.add(signal.mark_key(call, subjects))
     rows.subjects.update(
         tables.SUBJECTS.read(fleet_id, [name for name in names if name not in rows.subjects])
     )

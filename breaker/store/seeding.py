@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from breaker.engine import clock
-from breaker.engine.actions import Action
-from breaker.engine.meters import Meter
 from breaker.engine.parsing.requests import MAX_TTL_SECONDS
-from breaker.engine.rows import edit_meter
 from breaker.engine.signals import Budget
+from breaker.engine.state.actions import Action
+from breaker.engine.state.editor import edit_meter
+from breaker.engine.state.meters import Meter
 from breaker.store import codec, tables
 from breaker.store.ledger import Ledger, locked
 from breaker.store.models import ActionRow, Fleet

@@ -7,10 +7,11 @@ from django.db import connection
 
 from breaker.engine import clock
 from breaker.engine.answers import Refusal
-from breaker.engine.policy import Policy
-from breaker.engine.rows import Draft, Rows
-from breaker.engine.stops import stops
-from breaker.engine.subjects import Subject
+from breaker.engine.decisions.draft import Draft
+from breaker.engine.decisions.stops import stops
+from breaker.engine.policy.model import Policy
+from breaker.engine.state.rows import Rows
+from breaker.engine.state.subjects import Subject
 from breaker.store import codec, latches
 from breaker.store.models import TripRow
 from breaker.store.tables import KEYS_PER_QUERY

@@ -8,12 +8,12 @@ import msgspec
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models
 
 from breaker.engine import clock
-from breaker.engine.actions import Action, Call
-from breaker.engine.meters import Mark
 from breaker.engine.names import kind_of
 from breaker.engine.signals import signal_named
-from breaker.engine.subjects import Subject
-from breaker.engine.trips import Trip
+from breaker.engine.state.actions import Action, Call
+from breaker.engine.state.meters import Mark
+from breaker.engine.state.subjects import Subject
+from breaker.engine.state.trips import Trip
 from breaker.store import codec
 from breaker.store.models import ActionRow, MarkRow, SubjectRow, TripRow
 

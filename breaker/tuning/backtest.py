@@ -16,7 +16,7 @@ import msgspec
 from breaker.engine import clock
 from breaker.engine.errors import Unavailable
 from breaker.engine.parsing import parse_policy
-from breaker.engine.policy import Policy
+from breaker.engine.policy.model import Policy
 from breaker.store import fleets
 from breaker.store.models import Fleet
 from breaker.tuning import background

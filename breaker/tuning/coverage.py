@@ -6,12 +6,12 @@ from typing import get_args
 from msgspec.structs import replace
 
 from breaker.engine import clock
-from breaker.engine.actions import Action
-from breaker.engine.filters import Filter
-from breaker.engine.policy import Policy
-from breaker.engine.rules import Rule
+from breaker.engine.policy.model import Policy
+from breaker.engine.rules.filters import Filter
+from breaker.engine.rules.rule import Rule
 from breaker.engine.signals import signal_named
 from breaker.engine.signals.base import Family
+from breaker.engine.state.actions import Action
 from breaker.store import codec
 from breaker.store.models import ActionRow, Fleet, SubjectRow
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from django.db.models import QuerySet
 
-from breaker.engine.actions import Action
 from breaker.engine.clock import Instant
+from breaker.engine.state.actions import Action
 from breaker.store import codec
 from breaker.store.models import ActionRow, Fleet
 

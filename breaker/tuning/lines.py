@@ -4,9 +4,9 @@ import codecs
 import io
 from collections.abc import Iterable, Iterator
 
-from breaker.engine.actions import Action
 from breaker.engine.errors import BreakerError, Invalid, TooLarge
 from breaker.engine.parsing import MAX_BODY_BYTES, decode_json, export_action, parse_report
+from breaker.engine.state.actions import Action
 from breaker.tuning.scratch import Line
 
 

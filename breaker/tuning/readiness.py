@@ -8,10 +8,10 @@ from typing import Literal, NamedTuple
 from django.utils import timezone
 
 from breaker.engine import clock
-from breaker.engine.actions import Action
-from breaker.engine.parsing.wording import listed
-from breaker.engine.policy import Policy
+from breaker.engine.policy.model import Policy
 from breaker.engine.signals import Budget, signal_named
+from breaker.engine.state.actions import Action
+from breaker.engine.wording import listed
 from breaker.jobs import health
 from breaker.store import channels, fleets, patrol
 from breaker.store.models import Drill, Fleet

@@ -4,16 +4,17 @@ from decimal import Decimal
 
 from msgspec import Struct, field, structs
 
-from breaker.engine import booking
-from breaker.engine.actions import Action, Call
-from breaker.engine.answers import Answer, Event, Refusal
+from breaker.engine.answers import Answer, Refusal
 from breaker.engine.clock import Instant
 from breaker.engine.commands import Ask, Command, Report, Reports
 from breaker.engine.decide import decide
-from breaker.engine.policy import Policy
+from breaker.engine.decisions import booking
+from breaker.engine.decisions.draft import Draft
+from breaker.engine.decisions.stops import stops
+from breaker.engine.policy.model import Policy
 from breaker.engine.quantities import ZERO
-from breaker.engine.rows import Draft
-from breaker.engine.stops import stops
+from breaker.engine.state.actions import Action, Call
+from breaker.engine.state.events import Event
 from breaker.tuning.scratch import Line, Scratch
 
 TRIPS_KEPT = 20

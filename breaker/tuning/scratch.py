@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 
 from breaker.engine.commands import Report
-from breaker.engine.rows import Rows, Table
+from breaker.engine.state.rows import Rows, Table
 from breaker.store import codec
 
 ROWS_IN_MEMORY = 4000  # of each table

@@ -8,11 +8,11 @@ from itertools import accumulate
 
 from msgspec import Struct, field
 
-from breaker.engine.actions import Action
 from breaker.engine.clock import SECOND, Instant
-from breaker.engine.meters import Meter
 from breaker.engine.quantities import Quantity
 from breaker.engine.signals import Budget, Signal
+from breaker.engine.state.actions import Action
+from breaker.engine.state.meters import Meter
 from breaker.store.codec import Codec
 from breaker.tuning.replay import Replay, Work
 from breaker.tuning.scratch import Scratch

@@ -4,9 +4,9 @@ from decimal import ROUND_CEILING, Decimal
 
 from breaker.engine.clock import DAY, Instant
 from breaker.engine.quantities import Unit
-from breaker.engine.rules import Rule
+from breaker.engine.rules.rule import Rule
 from breaker.engine.signals import signal_named
-from breaker.engine.windows import Sliding
+from breaker.engine.state.windows import Sliding
 from breaker.tuning.records import Record
 from breaker.tuning.spreads import Spread
 

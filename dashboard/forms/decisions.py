@@ -9,12 +9,12 @@ from django.http import QueryDict
 
 from breaker.engine import quantities
 from breaker.engine.commands import Acknowledge, Actor, Reauthorize, StartProbe
+from breaker.engine.decisions.grants import Shortfall
 from breaker.engine.errors import Invalid
-from breaker.engine.grants import Shortfall
 from breaker.engine.parsing import parse_quantity
 from breaker.engine.quantities import Unit
-from breaker.engine.rules import Rule
-from breaker.engine.trips import Approval
+from breaker.engine.rules.rule import Rule
+from breaker.engine.state.trips import Approval
 from breaker.store.decisions import TripDecision
 from breaker.store.free_text import storable
 from dashboard.forms.base import ReasonForm

@@ -8,7 +8,7 @@ from msgspec.structs import astuple
 from breaker.engine import clock
 from breaker.engine.clock import HOUR
 from breaker.engine.quantities import Quantity
-from breaker.engine.subjects import Subject
+from breaker.engine.state.subjects import Subject
 
 Bars: TypeAlias = list[tuple[str, Quantity]]
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from breaker.engine import clock
-from breaker.engine.actions import Action
 from breaker.engine.names import FLEET
 from breaker.engine.parsing import describe_rule
-from breaker.engine.trips import CURRENT, Approval
+from breaker.engine.state.actions import Action
+from breaker.engine.state.trips import CURRENT, Approval
 from breaker.store.fleets import policy_of
 from breaker.store.models import ActionRow, AuditEntry, Kill, SubjectRow, TripRow
 from breaker.store.models.trips import TripQuerySet

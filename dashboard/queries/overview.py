@@ -7,13 +7,13 @@ from django.db.models import OuterRef, Q, Subquery, Value
 from django.db.models.functions import Coalesce
 
 from breaker.engine import clock
-from breaker.engine.meters import Meter
+from breaker.engine.decisions.readings import Reading, readings
 from breaker.engine.names import FLEET
 from breaker.engine.quantities import Quantity
-from breaker.engine.readings import Reading, readings
 from breaker.engine.signals.base import NEAR
-from breaker.engine.subjects import Subject
-from breaker.engine.windows import Day
+from breaker.engine.state.meters import Meter
+from breaker.engine.state.subjects import Subject
+from breaker.engine.state.windows import Day
 from breaker.store.fleets import policy_of
 from breaker.store.models import Fleet, Kill, SubjectRow, TripRow
 from dashboard.queries.states import LIVE_FOR, Standing, standings

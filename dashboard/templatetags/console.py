@@ -10,10 +10,10 @@ from django.utils import timezone
 from django.utils.html import format_html
 
 from breaker.engine import clock, quantities
-from breaker.engine.actions import Action
 from breaker.engine.commands import GrantRequest
 from breaker.engine.quantities import Quantity, Unit
-from breaker.engine.trips import Trip
+from breaker.engine.state.actions import Action
+from breaker.engine.state.trips import Trip
 from breaker.store.models import Fleet
 from dashboard import icons, navigation, snippets, wording
 

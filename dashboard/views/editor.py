@@ -10,8 +10,8 @@ from django.views.decorators.http import require_POST, require_safe
 
 from breaker.engine.errors import BreakerError, Conflict
 from breaker.engine.parsing import PolicyError, decode_policy, parse_policy, parse_quantity
-from breaker.engine.parsing.rewriting import with_limit
-from breaker.engine.policy import Policy
+from breaker.engine.policy.file.rewriting import with_limit
+from breaker.engine.policy.model import Policy
 from breaker.store import fleets
 from breaker.store.free_text import storable
 from breaker.store.models import Fleet, Scope

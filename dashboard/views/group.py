@@ -9,7 +9,7 @@ from django.shortcuts import redirect, render
 from breaker.engine.answers import Decided
 from breaker.engine.errors import BreakerError
 from breaker.engine.quantities import Unit
-from breaker.engine.rules import Rule
+from breaker.engine.rules.rule import Rule
 from breaker.store import decisions
 from breaker.store.fleets import policy_of
 from breaker.store.models import Fleet, Scope

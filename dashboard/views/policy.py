@@ -6,8 +6,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from breaker.engine.parsing import describe_rule
-from breaker.engine.policy import Policy
-from breaker.engine.rules import Rule
+from breaker.engine.policy.model import Policy
+from breaker.engine.rules.rule import Rule
 from breaker.store import fleets, users
 from breaker.store.models import Fleet, Scope
 from dashboard import diffs

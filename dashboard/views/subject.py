@@ -5,11 +5,11 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from breaker.engine import clock
+from breaker.engine.decisions.readings import readings
 from breaker.engine.errors import Invalid
 from breaker.engine.names import clean_subject, kind_of
-from breaker.engine.pulse import PULSE_WIDTHS
-from breaker.engine.readings import readings
-from breaker.engine.subjects import Subject
+from breaker.engine.state.subjects import Subject
+from breaker.engine.state.totals import BAR_WIDTHS
 from breaker.store import codec
 from breaker.store.fleets import policy_of
 from breaker.store.models import ActionRow, Fleet, Scope, SubjectRow, TripRow
@@ -45,7 +45,7 @@ def subject(request: HttpRequest, fleet: Fleet, prefix: str = "") -> HttpRespons
         "record": row.subject,
         "standing": standings([row], frame_of(request).kills)[0],
         "meters": [one for one in meters if one.rule.window.kind != "action" or one.used],
-        "activity": activity.by_hour([row.subject]) if kind in PULSE_WIDTHS else None,
+        "activity": activity.by_hour([row.subject]) if kind in BAR_WIDTHS else None,
         "page": page,
         "actions": [one.action for one in page.rows],
         "trips": TripRow.objects.brief().filter(fleet=fleet, subject=name).order_by("-at")[:TRIPS_SHOWN],

@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from breaker.engine.answers import Decided
 from breaker.engine.errors import BreakerError
-from breaker.engine.trips import CURRENT
+from breaker.engine.state.trips import CURRENT
 from breaker.store import decisions
 from breaker.store.models import Scope, TripRow
 from dashboard.forms.decisions import TripForm

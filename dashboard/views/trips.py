@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
-from breaker.engine.trips import CURRENT
+from breaker.engine.state.trips import CURRENT
 from breaker.store import decisions
 from breaker.store.models import Scope, TripRow
 from dashboard import wording

@@ -11,7 +11,7 @@ from breaker.engine import clock, quantities
 from breaker.engine.errors import BreakerError
 from breaker.engine.parsing import decode_policy, describe_rule
 from breaker.engine.quantities import Unit
-from breaker.engine.rules import Rule
+from breaker.engine.rules.rule import Rule
 from breaker.engine.signals import signal_named
 from breaker.store import fleets
 from breaker.store.models import Fleet, Scope

@@ -9,9 +9,9 @@ from breaker.engine import clock
 from breaker.engine.answers import Permit
 from breaker.engine.commands import Acknowledge, Actor, Expire, Pause, Reauthorize, StartProbe
 from breaker.engine.decide import decide
+from breaker.engine.decisions.readings import readings
 from breaker.engine.parsing import parse_ask, parse_policy, parse_reports
-from breaker.engine.readings import readings
-from breaker.engine.rows import Rows
+from breaker.engine.state.rows import Rows
 from tests.support import policy
 
 TUESDAY_NOON = clock.from_datetime(datetime(2026, 3, 3, 12, tzinfo=UTC))

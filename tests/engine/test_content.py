@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from breaker.engine.content import PREVIEW_CHARS, Content, likeness
+from breaker.engine.state.content import PREVIEW_CHARS, Content, likeness
 
 KEY = "sk-" + "a1B2" * 8
 

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from breaker.engine.errors import Invalid
 from breaker.engine.parsing import parse_policy, starter_text
-from breaker.engine.parsing.rewriting import with_limit, with_rules
+from breaker.engine.policy.file.rewriting import with_limit, with_rules
 
 TEXT = """\
 # Café 漢字 🙂

@@ -6,8 +6,8 @@ import msgspec
 import pytest
 
 from breaker.engine import clock
-from breaker.engine.tally import EMPTY, Tally
-from breaker.engine.windows import Sliding
+from breaker.engine.state.tally import EMPTY, Tally
+from breaker.engine.state.windows import Sliding
 from tests.engine.memory import TUESDAY_NOON
 
 AMOUNTS = [0, 1, 7, -1, Decimal(5), Decimal("0.30"), Decimal("-0.30"), Decimal("1e-9"), Decimal(10**12)]

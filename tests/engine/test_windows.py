@@ -5,8 +5,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from breaker.engine import clock
-from breaker.engine.tally import EMPTY
-from breaker.engine.windows import BUCKETS, Day, Month, Sliding
+from breaker.engine.state.tally import EMPTY
+from breaker.engine.state.windows import BUCKETS, Day, Month, Sliding
 from tests.engine.memory import TUESDAY_NOON
 
 

@@ -10,9 +10,9 @@ import pytest
 from breaker.engine import clock
 from breaker.engine.answers import Permit
 from breaker.engine.commands import Actor, Reauthorize, StartProbe
+from breaker.engine.decisions.readings import readings
 from breaker.engine.errors import Conflict
 from breaker.engine.parsing import parse_ask, parse_reports
-from breaker.engine.readings import readings
 from breaker.store import chain, decisions, fleets, kills, ledger, loading
 from breaker.store.models import AuditEntry, Kill, SubjectRow, TripRow
 from tests.simulation.model import BUDGET, DAY, Action, Meter, Model, Rule

@@ -5,12 +5,12 @@ import pytest
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
-from breaker.engine import asks
 from breaker.engine.answers import Permit
 from breaker.engine.commands import Actor
+from breaker.engine.decisions import asks
 from breaker.engine.errors import Conflict, NotFound, Unavailable
 from breaker.engine.parsing import parse_ask, parse_reports
-from breaker.engine.pulse import Totals
+from breaker.engine.state.totals import Totals
 from breaker.store import codec, decisions, evidence, ledger
 from breaker.store.models import ActionRow, AuditEntry, TripRow
 

@@ -4,8 +4,8 @@ import json
 
 from breaker.engine import clock
 from breaker.engine.commands import Actor
+from breaker.engine.decisions.readings import readings
 from breaker.engine.parsing import parse_ask, parse_reports
-from breaker.engine.readings import readings
 from breaker.store import fleets, ledger
 from breaker.store.models import SubjectRow
 from tests.support.fleet import policy

@@ -14,10 +14,10 @@ from prometheus_client.metrics_core import Metric
 from breaker.api.metrics.families import counter, gauge
 from breaker.engine import clock
 from breaker.engine.answers import Reason
+from breaker.engine.decisions.readings import readings
 from breaker.engine.names import FLEET
-from breaker.engine.pulse import NOTHING
-from breaker.engine.readings import readings
-from breaker.engine.trips import CURRENT
+from breaker.engine.state.totals import NOTHING
+from breaker.engine.state.trips import CURRENT
 from breaker.store.counts import load as load_counts
 from breaker.store.fleets import policy_of
 from breaker.store.models import ActionRow, Fleet, Kill, SubjectRow, TripRow

@@ -3,8 +3,8 @@
 from typing import Any
 
 from breaker.engine import clock, quantities
-from breaker.engine.actions import Action
-from breaker.engine.content import Content
+from breaker.engine.state.actions import Action
+from breaker.engine.state.content import Content
 
 # For the reader. Replay skips them, and the live API refuses them.
 EXTRAS = frozenset({"state", "grade", "model", "fallback_price", "probe", "expires_at"})

@@ -4,23 +4,13 @@ from urllib.parse import parse_qsl
 
 from msgspec import Struct
 
-from breaker.engine.actions import Call
 from breaker.engine.errors import Invalid
 from breaker.engine.parsing.requests import parse_agent, parse_labels
-from breaker.engine.parsing.values import is_absent, parse_name, parse_quantity
-from breaker.engine.parsing.wording import echo, guess, quoted
+from breaker.engine.state.actions import Call
+from breaker.engine.values import BOOLEANS, is_absent, parse_name, parse_quantity
+from breaker.engine.wording import echo, guess, quoted
 
 MAX_WAIT_SECONDS = 60
-BOOLEANS = {
-    "true": True,
-    "yes": True,
-    "on": True,
-    "1": True,
-    "false": False,
-    "no": False,
-    "off": False,
-    "0": False,
-}
 
 _MAX_PARAMETERS = 64
 _STATUS_PARAMETERS = ("agent", "run", "action", "target", "labels.KEY", "version", "wait", "strict")

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any, TypeAlias, get_args
 
-from breaker.engine.actions import Call, Kind, Outcome
 from breaker.engine.commands import DEFAULT_TTL_SECONDS, Ask, Figures, Report, Reports
-from breaker.engine.content import Content
 from breaker.engine.errors import BreakerError, Forbidden, Invalid
 from breaker.engine.names import clean_label_key, clean_name
 from breaker.engine.parsing.bodies import decode_batch, decode_json
 from breaker.engine.parsing.exporting import EXTRAS
-from breaker.engine.parsing.usage import parse_usage
-from breaker.engine.parsing.values import (
+from breaker.engine.pricing.usage import parse_usage
+from breaker.engine.state.actions import Call, Kind, Outcome
+from breaker.engine.state.content import Content
+from breaker.engine.values import (
     is_absent,
     parse_choice,
     parse_count,
@@ -21,7 +21,7 @@ from breaker.engine.parsing.values import (
     parse_share,
     parse_time,
 )
-from breaker.engine.parsing.wording import echo, guess, quoted
+from breaker.engine.wording import echo, guess, quoted
 
 Fields: TypeAlias = dict[str, Any]
 

@@ -2,14 +2,14 @@
 
 from decimal import Decimal
 
-from breaker.engine.actions import Action, Call
 from breaker.engine.clock import DAY, HOUR, Instant
-from breaker.engine.meters import Meter
 from breaker.engine.quantities import Quantity, Unit
 from breaker.engine.signals.base import Series, Signal
-from breaker.engine.steps import Step
-from breaker.engine.tally import Tally
-from breaker.engine.windows import BUCKETS, Sliding
+from breaker.engine.signals.step import Step
+from breaker.engine.state.actions import Action, Call
+from breaker.engine.state.meters import Meter
+from breaker.engine.state.tally import Tally
+from breaker.engine.state.windows import BUCKETS, Sliding
 
 LEARNING_TIME = DAY
 
@@ -34,12 +34,12 @@ class Distinct(Signal):
     def count_once(self, meter: Meter, step: Step) -> Quantity | None:
         if self.item(step.action) is None:
             return None
-        seen = step.mark(self)
+        seen = self.mark(step)
         if seen and self.window.bucket(seen.at) >= self.window.bucket(step.at):
             return self.read(meter, step.now)
         if seen:
             meter.tally = meter.tally.plus(-1, self.window, seen.at, step.now)
-        step.edit_mark(self, self.window.forgets(step.at))
+        self.edit_mark(step, self.window.forgets(step.at))
         return self.add(meter, step)
 
 
@@ -84,9 +84,9 @@ class NewTargets(Signal):
         meter.since = min(meter.since or step.at, step.at)
         if step.action.target is None:
             return None
-        known = step.mark(self)
+        known = self.mark(step)
         if known is None or known.at < step.at - HOUR:  # an hour's slack saves a write on most actions
-            step.edit_mark(self, step.at + self.MEMORY + HOUR)
+            self.edit_mark(step, step.at + self.MEMORY + HOUR)
         if known or step.at < meter.since + LEARNING_TIME:
             return None
         return self.add(meter, step)

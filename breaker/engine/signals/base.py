@@ -4,18 +4,19 @@ import json
 from collections.abc import Callable
 from datetime import tzinfo
 from decimal import Decimal
+from functools import lru_cache
 from hashlib import blake2b
 from typing import ClassVar, Literal, Self, TypeAlias
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from breaker.engine.actions import Action, Call
 from breaker.engine.clock import NEVER, Instant
-from breaker.engine.meters import Meter
 from breaker.engine.quantities import Quantity, Unit
-from breaker.engine.rules import Rule
-from breaker.engine.steps import Step
+from breaker.engine.rules.rule import Rule
+from breaker.engine.signals.step import Step
+from breaker.engine.state.actions import Action, Call
+from breaker.engine.state.meters import Mark, Meter
 
 Family: TypeAlias = Literal["errors", "spend", "volume", "loops", "anomalies"]
 Series: TypeAlias = tuple[tuple[Instant, Quantity], ...]
@@ -47,18 +48,20 @@ class Signal:
         self.key = _key(rule, zone)
         self.slot = ""
         self.rules: list[Rule] = []
-        self.calm_below: Decimal = Decimal("Infinity")  # under this, no rule has anything to say
+        self.ignore_below: Decimal = Decimal("Infinity")  # under this, no rule has anything to say
         self.covers_all = rule.match is None and rule.unless is None  # spares most calls of `covers`
         self._match = rule.match.compile(zone) if rule.match else None
         self._unless = rule.unless.compile(zone) if rule.unless else None
 
     def add_rule(self, rule: Rule) -> None:
         self.rules.append(rule)
-        self.calm_below = min(self.calm_below, rule.limit * NEAR)
+        self.ignore_below = min(self.ignore_below, rule.limit * NEAR)
 
     @classmethod
-    def hears(cls, hook: str) -> bool:
+    def implements(cls, hook: str) -> bool:
         return getattr(cls, hook) is not getattr(Signal, hook)
+
+    hears = implements  # its name in 1.0
 
     def covers(self, action: Action) -> bool:
         if self._match is not None and not self._match(action):
@@ -85,8 +88,36 @@ class Signal:
         return None
 
     def item(self, call: Call) -> str | None:
-        """What `Step.mark` remembers this call by."""
+        """What `mark` remembers this call by."""
         return None
+
+    def mark_key(self, call: Call, subjects: dict[str, str]) -> str | None:
+        item = self.item(call)
+        if item is None or self.per not in subjects:
+            return None
+        return _digest(f"{self.slot}\n{subjects[self.marks_per]}\n{item}")
+
+    def mark(self, step: Step) -> Mark | None:
+        """What is remembered of this action's item, unless that has lapsed or was restarted."""
+        key = self.mark_key(step.action, step.subjects)
+        mark = step.editor.mark(key) if key else None
+        if mark is None or mark.keep_until <= step.now:
+            return None
+        if not self.learns and mark.at <= step.rows[self.per].restarted_at:
+            return None
+        return mark
+
+    def edit_mark(self, step: Step, keep_until: Instant) -> Mark:
+        """Remember this action's item. A `keep_until` that has passed forgets it."""
+        key = self.mark_key(step.action, step.subjects)
+        if key is None:
+            raise ValueError(f"{self.name} has no item for this action.")
+        stored = self.mark(step)
+        mark = replace(stored) if stored else Mark(subject=step.subjects[self.marks_per])
+        mark.at = max(mark.at, step.at)
+        mark.keep_until = keep_until
+        step.editor.writes.marks[key] = mark
+        return mark
 
     def add(self, meter: Meter, step: Step, amount: Quantity = 1) -> Quantity:
         meter.tally = meter.tally.plus(amount, self.window, step.at, step.now)
@@ -139,14 +170,19 @@ class Listener(Struct, frozen=True):
     signal: Signal
     per: str
     slot: str
-    calm_below: Decimal
+    ignore_below: Decimal
     covers: Callable[[Action], bool] | None  # None if it covers all
-    hear: Callable[[Meter, Step], Quantity | None]
+    hook: Callable[[Meter, Step], Quantity | None]
 
     @classmethod
     def of(cls, signal: Signal, hook: Hook) -> Self:
         covers = None if signal.covers_all else signal.covers
-        return cls(signal, signal.per, signal.slot, signal.calm_below, covers, getattr(signal, hook))
+        return cls(signal, signal.per, signal.slot, signal.ignore_below, covers, getattr(signal, hook))
+
+
+@lru_cache(maxsize=2048)  # a key is wanted by the prefetch, the ask and the report
+def _digest(text: str) -> str:
+    return blake2b(text.encode(), digest_size=16).hexdigest()
 
 
 def _key(rule: Rule, zone: tzinfo) -> str:

@@ -5,14 +5,14 @@ from decimal import ROUND_UP, Decimal
 
 from msgspec.structs import replace
 
-from breaker.engine.actions import Action
 from breaker.engine.clock import Instant
 from breaker.engine.commands import Figures
-from breaker.engine.meters import Grant, Meter
 from breaker.engine.quantities import Quantity, Unit
-from breaker.engine.rules import Rule
+from breaker.engine.rules.rule import Rule
 from breaker.engine.signals.base import Signal
-from breaker.engine.tally import EMPTY
+from breaker.engine.state.actions import Action
+from breaker.engine.state.meters import Grant, Meter
+from breaker.engine.state.tally import EMPTY
 
 KEPT_SINGLE_GRANTS = 50
 CENT = Decimal("0.01")

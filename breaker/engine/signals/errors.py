@@ -2,13 +2,13 @@
 
 from decimal import Decimal
 
-from breaker.engine.actions import Action
 from breaker.engine.clock import NEVER, Instant
-from breaker.engine.meters import Meter
 from breaker.engine.quantities import Quantity, Unit
-from breaker.engine.rules import Rule
+from breaker.engine.rules.rule import Rule
 from breaker.engine.signals.base import Series, Signal
-from breaker.engine.steps import Step
+from breaker.engine.signals.step import Step
+from breaker.engine.state.actions import Action
+from breaker.engine.state.meters import Meter
 
 
 class Errors(Signal):

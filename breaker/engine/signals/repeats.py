@@ -4,13 +4,13 @@ from decimal import Decimal
 
 import msgspec
 
-from breaker.engine.actions import Action
 from breaker.engine.clock import NEVER, SECOND, Instant
-from breaker.engine.meters import Meter
 from breaker.engine.quantities import Quantity, Unit
 from breaker.engine.signals.base import Series, Signal
 from breaker.engine.signals.repeats_score import Move, Trace, explain, remember, score
-from breaker.engine.steps import Step
+from breaker.engine.signals.step import Step
+from breaker.engine.state.actions import Action
+from breaker.engine.state.meters import Meter
 
 
 class Memory(msgspec.Struct, array_like=True, tag=1):  # the tag is the stored format's number

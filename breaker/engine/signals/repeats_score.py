@@ -8,8 +8,8 @@ from zlib import crc32
 
 import msgspec
 
-from breaker.engine.actions import FAILURES
-from breaker.engine.content import Content, likeness
+from breaker.engine.state.actions import FAILURES
+from breaker.engine.state.content import Content, likeness
 
 MEMORY_STEPS = 24  # also the longest cycle that is seen
 SKETCHED_STEPS = 3

@@ -4,14 +4,14 @@ from datetime import tzinfo
 
 from msgspec.structs import replace
 
-from breaker.engine.actions import Action, Call
 from breaker.engine.clock import DAY, NEVER, Instant
-from breaker.engine.meters import Mark, Meter
 from breaker.engine.quantities import Quantity
-from breaker.engine.rules import Rule
+from breaker.engine.rules.rule import Rule
 from breaker.engine.signals.base import Signal
-from breaker.engine.steps import Step
-from breaker.engine.tally import EMPTY
+from breaker.engine.signals.step import Step
+from breaker.engine.state.actions import Action, Call
+from breaker.engine.state.meters import Mark, Meter
+from breaker.engine.state.tally import EMPTY
 
 SHORTEST_MEMORY = DAY
 LONGEST_MEMORY = 32 * DAY
@@ -40,9 +40,9 @@ class Retries(Signal):
             return
         if action.failed:
             said = action.error or action.result
-            self.note_failure(meter, step.edit_mark(self, self.keep_until(step)), said.shape if said else "")
-        elif step.mark(self):
-            step.edit_mark(self, keep_until=0)
+            self.note_failure(meter, self.edit_mark(step, self.keep_until(step)), said.shape if said else "")
+        elif self.mark(step):
+            self.edit_mark(step, keep_until=0)
             meter.latest = None
 
     def note_failure(self, meter: Meter, mark: Mark, error: str) -> None:
@@ -51,7 +51,7 @@ class Retries(Signal):
     def is_retry(self, step: Step) -> bool:
         if step.action.attempt > 1:
             return True
-        mark = step.mark(self) if step.action.args else None
+        mark = self.mark(step) if step.action.args else None
         return mark is not None and mark.note is not None
 
     def keep_until(self, step: Step) -> Instant:
@@ -74,7 +74,7 @@ class RetryStreak(Retries):
     def on_ask(self, meter: Meter, step: Step) -> Quantity | None:
         if not self.is_retry(step):
             return None
-        mark = step.edit_mark(self, self.keep_until(step))
+        mark = self.edit_mark(step, self.keep_until(step))
         meter.tally = mark.tally = mark.tally.plus(1, self.window, step.at, step.now)
         meter.latest = mark.tally.sum
         return meter.latest
@@ -83,7 +83,7 @@ class RetryStreak(Retries):
         action = step.action
         if action.args is None and action.attempt == 1 and meter.tally.total(self.window, step.now):
             # A first attempt with no args has no item, to spare a look-up, yet it can end its name's streak.
-            step = Step(step.draft, replace(action, attempt=2), step.at, step.subjects)
+            step = Step(step.editor, replace(action, attempt=2), step.at, step.subjects)
         super().on_report(meter, step)
 
     def note_failure(self, meter: Meter, mark: Mark, error: str) -> None:
@@ -116,8 +116,8 @@ class Reentries(Signal):
     def on_ask(self, meter: Meter, step: Step) -> Quantity | None:
         if self.item(step.action) is None:
             return None
-        taken = step.mark(self) is not None
-        step.edit_mark(self, step.now + LONGEST_MEMORY)
+        taken = self.mark(step) is not None
+        self.edit_mark(step, step.now + LONGEST_MEMORY)
         return self.add(meter, step) if taken else None
 
     def explain(self, meter: Meter, observed: Quantity, action: Action) -> str:

@@ -2,12 +2,12 @@
 
 from decimal import Decimal
 
-from breaker.engine.actions import Action
 from breaker.engine.clock import SECOND
-from breaker.engine.meters import Meter
 from breaker.engine.quantities import Quantity, Unit
 from breaker.engine.signals.base import Level, Signal
-from breaker.engine.steps import Step
+from breaker.engine.signals.step import Step
+from breaker.engine.state.actions import Action
+from breaker.engine.state.meters import Meter
 
 
 class Actions(Signal):

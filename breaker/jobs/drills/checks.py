@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from breaker.engine.commands import Reauthorize, StartProbe
 from breaker.engine.errors import Conflict
 from breaker.engine.parsing import parse_policy
-from breaker.engine.parsing.rewriting import with_rules
+from breaker.engine.policy.file.rewriting import with_rules
 from breaker.jobs.drills.provoking import BATCH, Provocation, Unprovokable, provocation
 from breaker.jobs.drills.stage import DRILL, Failure, Overruled, Reply, Stage, Unreachable, staged
 from breaker.store import decisions, kills

@@ -5,12 +5,14 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from breaker.engine import booking, clock
+from breaker.engine import clock
+from breaker.engine.decisions import booking
+from breaker.engine.decisions.draft import Draft
 from breaker.engine.errors import BreakerError
 from breaker.engine.parsing import parse_report
-from breaker.engine.policy import Policy
-from breaker.engine.rows import Draft, Rows
+from breaker.engine.policy.model import Policy
 from breaker.engine.signals import Signal
+from breaker.engine.state.rows import Rows
 
 Fields = dict[str, Any]
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
 from breaker.engine import clock, quantities
-from breaker.engine.policy import Policy
-from breaker.engine.rules import Rule
+from breaker.engine.policy.model import Policy
+from breaker.engine.rules.rule import Rule
 from breaker.engine.signals import Budget, Signal, signal_named
-from breaker.engine.windows import Sliding
+from breaker.engine.state.windows import Sliding
 from breaker.jobs.drills.examples import Fields, example
 
 BATCH = 100  # reports a request, so that real agents never wait long behind a drill

@@ -4,8 +4,8 @@ from django.db import models
 from django.db.models import Q, Value
 from django.db.models.functions import Concat, StrIndex
 
-from breaker.engine.actions import Action
 from breaker.engine.names import FLEET
+from breaker.engine.state.actions import Action
 from breaker.store import codec
 from breaker.store.models.fleets import FleetRow
 

@@ -3,8 +3,8 @@ import secrets
 from django.db import models
 from django.utils import timezone
 
-from breaker.engine import policy
 from breaker.engine.clock import NEVER
+from breaker.engine.policy import model
 
 
 def new_stamp() -> int:
@@ -44,7 +44,7 @@ class Fleet(models.Model):
 class PolicyVersion(models.Model):
     fleet = models.ForeignKey(Fleet, models.CASCADE, related_name="policies", db_index=False)
     number = models.PositiveIntegerField()
-    format = models.PositiveSmallIntegerField(default=policy.FORMAT)
+    format = models.PositiveSmallIntegerField(default=model.FORMAT)
     text = models.TextField()
     slots = models.JSONField(help_text="Where each meter is kept in a subject's row, by what it counts.")
     author = models.CharField(max_length=200)

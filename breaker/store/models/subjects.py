@@ -2,7 +2,7 @@ from functools import cached_property
 
 from django.db import models
 
-from breaker.engine.subjects import Subject
+from breaker.engine.state.subjects import Subject
 from breaker.store import codec
 from breaker.store.models.fleets import FleetRow
 

@@ -2,7 +2,7 @@ from functools import cached_property
 
 from django.db import models
 
-from breaker.engine.trips import CURRENT, Trip
+from breaker.engine.state.trips import CURRENT, Trip
 from breaker.store import codec
 from breaker.store.models.fleets import FleetRow
 

@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 from breaker.engine.commands import Expire, Reports
 from breaker.engine.decide import decide
 from breaker.engine.parsing import export_action, parse_ask, parse_policy, parse_report, parse_time
-from breaker.engine.rows import Rows
+from breaker.engine.state.rows import Rows
 
 POLICY = parse_policy("default_cost: 0.01\nrules: []")
 NOW = parse_time("2026-03-01T09:30:00.123456Z", "now")

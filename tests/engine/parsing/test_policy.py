@@ -5,11 +5,11 @@ import pytest
 from msgspec.structs import replace
 
 from breaker.engine.clock import DAY, HOUR, MINUTE, SECOND
-from breaker.engine.filters import Filter
 from breaker.engine.parsing import describe_rule, parse_policy, starter_text
-from breaker.engine.prices import Price
-from breaker.engine.rules import Rule
-from breaker.engine.windows import FOREVER, ONE_ACTION, Day, Month, Sliding
+from breaker.engine.pricing.prices import Price
+from breaker.engine.rules.filters import Filter
+from breaker.engine.rules.rule import Rule
+from breaker.engine.state.windows import FOREVER, ONE_ACTION, Day, Month, Sliding
 
 BERLIN = ZoneInfo("Europe/Berlin")
 

@@ -3,7 +3,8 @@ import json
 import pytest
 import yaml
 
-from breaker.engine.parsing import MAX_POLICY_BYTES, PolicyError, parse_policy, yaml_tree
+from breaker.engine.parsing import MAX_POLICY_BYTES, PolicyError, parse_policy
+from breaker.engine.policy.file import yaml_tree
 
 FINE = "  - {name: fine, signal: actions, limit: 1}\n"
 

@@ -27,8 +27,8 @@ from breaker.engine.parsing import (
     starter_text,
 )
 from breaker.engine.parsing.requests import REPORT_FIELDS
-from breaker.engine.rows import Rows
 from breaker.engine.signals import SIGNALS
+from breaker.engine.state.rows import Rows
 
 quick = settings(max_examples=150, derandomize=True, deadline=None, database=None)
 

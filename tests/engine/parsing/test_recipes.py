@@ -8,7 +8,7 @@ from breaker.engine.answers import Permit
 from breaker.engine.clock import SECOND
 from breaker.engine.decide import decide
 from breaker.engine.parsing import parse_ask, parse_policy, parse_reports, parse_time
-from breaker.engine.rows import Rows
+from breaker.engine.state.rows import Rows
 
 REFERENCE = (Path(__file__).parents[3] / "docs/policy.md").read_text()
 

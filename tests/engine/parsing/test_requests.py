@@ -3,11 +3,11 @@ from decimal import Decimal
 
 import pytest
 
-from breaker.engine.actions import Call
-from breaker.engine.content import Content
 from breaker.engine.errors import Forbidden, Invalid
 from breaker.engine.parsing import parse_ask, parse_report, parse_reports, parse_status, parse_strict
 from breaker.engine.parsing.requests import ASK_FIELDS
+from breaker.engine.state.actions import Call
+from breaker.engine.state.content import Content
 
 WORK = {"agent": "bot", "action": "work"}
 NINE_THIRTY = 1_772_357_400_000_000

@@ -9,8 +9,9 @@ from genai_prices.data import providers
 from genai_prices.data_snapshot import get_snapshot
 
 from breaker.engine.errors import Invalid
-from breaker.engine.parsing import catalogue, list_prices, parse_report
-from breaker.engine.parsing.list_prices import Tokens, list_price
+from breaker.engine.parsing import parse_report
+from breaker.engine.pricing import catalogue, list_prices
+from breaker.engine.pricing.list_prices import Tokens, list_price
 
 CLAUDE = "claude-sonnet-4-5"
 

@@ -1,0 +1,1 @@
+"""How each command is decided. `breaker.engine.decide` is the entry point."""

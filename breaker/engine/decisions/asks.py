@@ -1,0 +1,95 @@
+"""An agent asks to act."""
+
+import math
+
+from breaker.engine.answers import Permit, Refusal
+from breaker.engine.clock import NEVER, SECOND
+from breaker.engine.commands import Ask
+from breaker.engine.decisions import booking, breakers
+from breaker.engine.decisions.draft import Draft
+from breaker.engine.decisions.judging import Finding, Judge
+from breaker.engine.decisions.stops import refusal, stops
+from breaker.engine.errors import Conflict
+from breaker.engine.state.actions import Action, Call
+from breaker.engine.state.meters import Meter
+
+RESERVED_RETRY_SECONDS = 1
+_CONTENT = (*Call.__struct_fields__, "cost", "tokens", "amounts")
+
+
+def ask(draft: Draft, command: Ask) -> Permit | Refusal:
+    action = booking.new_action(draft, command.call, command.id, draft.now)
+    booking.take_figures(draft.policy, action, command.figures)
+    action.expires_at = expires_at = draft.now + int(command.ttl_seconds * SECOND)
+    subjects = command.call.subjects()
+    if command.id and (earlier := draft.action(command.id)):
+        return _ask_again(draft, earlier, action)
+    if stopped := stops(draft, subjects.values()):
+        return stopped[0]
+
+    judge = Judge(draft, action, draft.now, subjects)
+    booking.reserve(judge)
+    judge.count("on_ask")
+    judge.read_passive()
+    missing = judge.require(command.figures)
+    if judge.fired or judge.capped or judge.reserved or missing:
+        draft.discard()  # a refused ask counts on no meter
+        return _refuse(judge, missing)
+
+    breakers.admit(draft, judge.step)
+    booking.record(judge.step, None)
+    return Permit(action.id, expires_at, bool(action.probes), judge.warnings)
+
+
+def _ask_again(draft: Draft, earlier: Action, action: Action) -> Permit | Refusal:
+    subjects = action.subjects().values()
+    blocking = [stop for stop in stops(draft, subjects) if stop.reason != "half_open"]
+    trips = filter(None, map(draft.current_trip, subjects))
+    blocking += [refusal(trip, draft) for trip in trips if not breakers.is_probed_by(trip, earlier)]
+    if blocking:
+        return blocking[0]
+    if earlier.state != "open" or earlier.expires_at is None:
+        raise Conflict(
+            f'The action "{earlier.id}" is already {earlier.state}. Ask under a new id.', field="id"
+        )
+    if any(getattr(earlier, name) != getattr(action, name) for name in _CONTENT):
+        raise Conflict(f'The id "{earlier.id}" belongs to a different ask. Ask under a new id.', field="id")
+    return Permit(earlier.id, earlier.expires_at, bool(earlier.probes), [])
+
+
+def _refuse(judge: Judge, missing: Refusal | None) -> Refusal:
+    draft = judge.draft
+    if judge.fired:
+        return refusal(breakers.fire(draft, judge.fired, refused=True)[0], draft)
+    if missing:
+        return missing
+    refusals = [_capped(draft, finding) for finding in judge.capped]
+    refusals += map(_reserved, judge.reserved)
+    return max(refusals, key=lambda one: one.retry_after_seconds or math.inf)
+
+
+def _capped(draft: Draft, finding: Finding) -> Refusal:
+    subject = draft.subject(finding.subject)
+    meter = (subject and subject.meters.get(finding.signal.slot)) or Meter()
+    clears_at = finding.signal.clears_at(meter, finding.observed, finding.limit, draft.now)
+    clears_at = min(clears_at, finding.signal.covers_until(finding.action))
+    wait = None if clears_at == NEVER else max(math.ceil((clears_at - draft.now) / SECOND), 1)
+    advice = "try something smaller, or something else" if wait is None else f"ask again in {wait} s"
+    return Refusal(
+        reason="capped",
+        subject=finding.subject,
+        rule=finding.rule.name,
+        detail=f"{finding.sentence().removesuffix('.')}; {advice}.",
+        retry_after_seconds=wait,
+    )
+
+
+def _reserved(finding: Finding) -> Refusal:
+    name = finding.rule.name
+    return Refusal(
+        reason="reserved",
+        subject=finding.subject,
+        rule=name,
+        detail=f'Work in flight has reserved the rest of "{name}" on {finding.subject}; ask again shortly.',
+        retry_after_seconds=RESERVED_RETRY_SECONDS,
+    )

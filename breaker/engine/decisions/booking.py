@@ -1,0 +1,108 @@
+"""Turning what an agent said into an action's record, and booking it on budgets and totals."""
+
+from collections.abc import Iterator
+
+from breaker.engine.clock import Instant
+from breaker.engine.commands import Figures
+from breaker.engine.decisions.draft import Draft
+from breaker.engine.decisions.judging import Judge
+from breaker.engine.names import new_id
+from breaker.engine.policy.model import Policy
+from breaker.engine.quantities import ZERO, Quantity
+from breaker.engine.signals import Budget
+from breaker.engine.signals.step import Step
+from breaker.engine.state.actions import Action, Call
+from breaker.engine.state.editor import edit_meter
+from breaker.engine.state.meters import Meter
+from breaker.engine.state.subjects import RECENT_ACTIONS, Subject
+from breaker.engine.state.totals import Totals
+
+
+def new_action(draft: Draft, call: Call, action_id: str | None, at: Instant) -> Action:
+    policy = draft.policy
+    return Action(
+        id=action_id or new_id(draft.now),
+        number=draft.now,
+        at=at,
+        state="open",
+        grade=policy.grade(call),
+        cost=policy.default_cost if call.kind == "model" else ZERO,
+        agent=call.agent,
+        action=call.action,
+        kind=call.kind,
+        run=call.run,
+        target=call.target,
+        labels=call.labels,
+        args=call.args,
+        attempt=call.attempt,
+        context=call.context,
+        anomaly=call.anomaly,
+    )
+
+
+def take_figures(policy: Policy, action: Action, figures: Figures) -> None:
+    """Replace the quantities that were given, and leave the rest."""
+    if usage := figures.usage:
+        action.model = usage.model
+        action.tokens = usage.input + usage.output
+    if figures.cost is not None:
+        action.cost, action.fallback_price = figures.cost, False
+    elif usage:
+        action.cost, action.fallback_price = policy.price(usage)
+    if figures.tokens is not None:
+        action.tokens = figures.tokens
+    if figures.amounts:
+        action.amounts = {**action.amounts, **figures.amounts}
+
+
+def reserve(judge: Judge) -> None:
+    """Hold an ask's estimates on its budgets."""
+    step = judge.step
+    for budget, subject, meter, estimate in _budgets_of(judge):
+        observed = budget.read(meter, step.now) + estimate
+        held = meter.reserved if estimate else 0  # what costs nothing is in nobody's way
+        if observed + held >= budget.ignore_below or subject.warned:
+            judge.compare(budget, subject, meter, observed, held)
+        budget.reserve(meter, step.action)
+
+
+def book(judge: Judge, earlier: Action | None) -> None:
+    """Charge a settled or lost action, in place of what its `earlier` state reserved or was charged."""
+    step = judge.step
+    for budget, subject, meter, amount in _budgets_of(judge):
+        if earlier:
+            budget.undo(meter, earlier, step.now)
+        budget.book(meter, step.action, step.now)
+        observed = amount if budget.per_action else budget.read(meter, step.now)
+        if observed >= budget.ignore_below or subject.warned:
+            judge.compare(budget, subject, meter, observed)
+
+
+def _budgets_of(judge: Judge) -> Iterator[tuple[Budget, Subject, Meter, Quantity]]:
+    """The budgets that cover the action, each with its meter ready to edit. What is free starts no meter."""
+    step = judge.step
+    for budget in judge.draft.policy.budgets:
+        subject = step.rows.get(budget.per)
+        if subject is None or not (budget.covers_all or budget.covers(step.action)):
+            continue
+        amount = budget.quantity(step.action)
+        if amount or budget.slot in subject.meters:
+            yield budget, subject, edit_meter(subject, budget.slot), amount
+
+
+def record(step: Step, earlier: Action | None) -> None:
+    """Store the action, and bring its subjects' histories up to date."""
+    action = step.action
+    step.editor.writes.actions[action.id] = action
+    spend = ZERO if action.state == "open" else action.cost
+    if earlier and earlier.state == "lost":
+        spend -= earlier.cost
+    added = Totals(int(earlier is None and action.kind != "anomaly"), int(action.failed), spend)
+    at, now, number = action.booked_at or action.at, step.now, (action.number,)
+    for per, subject in step.rows.items():
+        subject.seen_at = now
+        subject.add_to_totals(per, at, added)
+        if earlier is None:
+            subject.recent = subject.recent[1 - RECENT_ACTIONS :] + number
+            if at < subject.first_at:
+                subject.first_at = at

@@ -1,0 +1,101 @@
+"""Making sure that a subject's budgets have room before it resumes."""
+
+from typing import NamedTuple
+
+from breaker.engine import quantities
+from breaker.engine.commands import GrantRequest
+from breaker.engine.decisions.draft import Draft
+from breaker.engine.errors import Conflict, Invalid
+from breaker.engine.names import kind_of
+from breaker.engine.quantities import Quantity
+from breaker.engine.rules.rule import Rule
+from breaker.engine.signals import Budget
+from breaker.engine.state.editor import edit_meter
+from breaker.engine.state.meters import Meter
+from breaker.engine.state.trips import Trip
+
+
+class Shortfall(NamedTuple):
+    """How far one budget rule is from having room. Zero or less means that it has."""
+
+    budget: Budget
+    rule: Rule
+    overspent: Quantity  # by what is booked
+    needed: Quantity  # for the refused ask too
+
+    @property
+    def blocks(self) -> bool:
+        return self.needed > 0 and self.rule.effect == "trip"
+
+
+def shortfalls(draft: Draft, trip: Trip) -> list[Shortfall]:
+    """One for each budget rule of the trip's subject."""
+    subject = draft.subject(trip.subject)
+    found = []
+    for budget in draft.policy.budgets:
+        if budget.per != kind_of(trip.subject):
+            continue
+        meter = (subject and subject.meters.get(budget.slot)) or Meter()
+        estimate = budget.quantity(trip.refused) if trip.refused and budget.covers(trip.refused) else 0
+        for rule in budget.rules:
+            over = budget.read(meter, draft.now) - rule.limit - budget.granted(rule, meter, draft.now)
+            found.append(Shortfall(budget, rule, over, over + estimate))
+    return found
+
+
+def plan(draft: Draft, trip: Trip, request: GrantRequest) -> dict[str, Quantity]:
+    """What to add to each rule. Raises if that would leave a budget without room."""
+    budgets = shortfalls(draft, trip)
+    amounts = _by_rule(trip, budgets, request)
+    lacking = [one for one in budgets if one.blocks and not _is_met(one, amounts.get(one.rule.name))]
+    if lacking:
+        needs = " and ".join(f'{one.budget.unit.show(one.needed)} on "{one.rule.name}"' for one in lacking)
+        raise Conflict(
+            f"{trip.subject} would trip again at once: it needs a grant of at least {needs}.",
+            code="no_room",
+            field="grant",
+            needed={one.rule.name: quantities.text(one.needed) for one in budgets if one.blocks},
+        )
+    return {name: amount for name, amount in amounts.items() if amount}
+
+
+def give(draft: Draft, trip: Trip, amounts: dict[str, Quantity]) -> None:
+    subject = draft.edit_subject(trip.subject)
+    for budget in draft.policy.budgets:
+        for rule in budget.rules:
+            if rule.name in amounts:
+                budget.grant(rule, edit_meter(subject, budget.slot), amounts[rule.name], draft.now)
+
+
+def _is_met(shortfall: Shortfall, amount: Quantity | None) -> bool:
+    """A grant of 0 says "resume with what is left", which only overspending rules out."""
+    if amount is None:
+        return False
+    return shortfall.overspent <= 0 if amount == 0 else amount >= shortfall.needed
+
+
+def _by_rule(trip: Trip, budgets: list[Shortfall], request: GrantRequest) -> dict[str, Quantity]:
+    names = [one.rule.name for one in budgets]
+    if request is None:
+        return {}
+    if isinstance(request, dict):
+        if unknown := [name for name in request if name not in names]:
+            raise Invalid(f'"{unknown[0]}" is not a budget of {trip.subject}.', field="grant")
+        return dict(request)
+    if request == 0:
+        return dict.fromkeys(names, 0)
+    return dict.fromkeys(_meant(trip, budgets), request)
+
+
+def _meant(trip: Trip, budgets: list[Shortfall]) -> list[str]:
+    """The rules that a bare number is for. They share a unit, so that dollars never become tokens."""
+    if blocking := [one for one in budgets if one.blocks]:
+        signals = [one.budget.name for one in blocking]
+        signal = trip.signal if trip.signal in signals else signals[0]
+        return [one.rule.name for one in blocking if one.budget.name == signal]
+    names = [one.rule.name for one in budgets]
+    if trip.rule in names:
+        return [trip.rule]
+    if len(names) > 1:
+        raise Invalid(f"Say which budget the grant is for: {', '.join(names)}.", field="grant")
+    return names

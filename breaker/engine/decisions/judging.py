@@ -1,0 +1,154 @@
+"""Compares each meter with its rule's limit."""
+
+from msgspec import Struct
+
+from breaker.engine import quantities
+from breaker.engine.answers import NearLimit, Refusal
+from breaker.engine.clock import HOUR, MINUTE, Instant
+from breaker.engine.commands import Figures
+from breaker.engine.decisions.draft import Draft
+from breaker.engine.quantities import Quantity
+from breaker.engine.rules.rule import Rule
+from breaker.engine.signals import Budget, Signal
+from breaker.engine.signals.base import NEAR, Hook
+from breaker.engine.signals.step import Step
+from breaker.engine.state.actions import Action
+from breaker.engine.state.editor import edit_meter
+from breaker.engine.state.events import Event
+from breaker.engine.state.meters import Meter
+from breaker.engine.state.subjects import Subject
+from breaker.engine.state.windows import Sliding, Window
+
+OMISSIONS = Sliding(HOUR)  # an episode of asks that leave a required quantity out
+
+
+class Finding(Struct, frozen=True):
+    """A reading above a rule's limit."""
+
+    signal: Signal
+    rule: Rule
+    subject: str
+    meter: Meter
+    observed: Quantity
+    limit: Quantity
+    action: Action
+
+    def seen(self) -> str:
+        return self.signal.explain(self.meter, self.observed, self.action)
+
+    def sentence(self) -> str:
+        limit = self.signal.unit.show(self.limit)
+        return f'Rule "{self.rule.name}" on {self.subject} saw {self.seen()}, above its limit of {limit}.'
+
+
+class Judge:
+    """Collects what the rules have to say about one step."""
+
+    __slots__ = ("capped", "draft", "fired", "reserved", "step", "warnings")
+
+    def __init__(self, draft: Draft, action: Action, at: Instant, subjects: dict[str, str]) -> None:
+        self.draft = draft
+        self.step = Step(draft, action, at, subjects)
+        self.fired: list[Finding] = []
+        self.capped: list[Finding] = []
+        self.reserved: list[Finding] = []  # within the limit, but for other open permits
+        self.warnings: list[NearLimit] = []
+
+    def count(self, hook: Hook) -> None:
+        """Count the step on each signal that covers it, unless it is from before that subject's restart."""
+        step = self.step
+        action, rows = step.action, step.rows
+        for listener in self.draft.policy.listeners[hook]:
+            subject = rows.get(listener.per)
+            if subject is None or action.at <= subject.restarted_at:
+                continue
+            if listener.covers is None or listener.covers(action):
+                meter = edit_meter(subject, listener.slot)
+                observed = listener.hook(meter, step)
+                if observed is not None and (observed >= listener.ignore_below or subject.warned):
+                    self.compare(listener.signal, subject, meter, observed)
+
+    def read_passive(self) -> None:
+        """Read, for an ask, the signals that only reports move: they may cap it or warn it, but not trip."""
+        step = self.step
+        for signal in self.draft.policy.passive:
+            subject = step.rows.get(signal.per)
+            meter = subject.meters.get(signal.slot) if subject else None
+            if meter is None:
+                continue
+            observed = signal.read(meter, step.now)
+            if observed < signal.ignore_below or not signal.covers(step.action):
+                continue
+            name = step.subjects[signal.per]
+            for rule in signal.rules:
+                if not observed or not signal.has_enough(rule, meter, step.now):
+                    continue
+                if observed > rule.limit and rule.effect == "cap":
+                    self.capped.append(Finding(signal, rule, name, meter, observed, rule.limit, step.action))
+                elif observed >= rule.limit * NEAR:
+                    self.warnings.append(NearLimit(rule.name, name, observed, rule.limit))
+
+    def require(self, figures: Figures) -> Refusal | None:
+        """The refusal of an ask that leaves out a quantity which a rule requires."""
+        step = self.step
+        for budget, rule in self.draft.policy.requirements:
+            name = step.subjects.get(budget.per)
+            if name is None or budget.is_given(figures) or not budget.covers(step.action):
+                continue
+            wants = f'Rule "{rule.name}" requires {budget.field} in'
+            if rule.effect != "warn":
+                detail = f"{wants} this ask; add it and ask again."
+                return Refusal(reason="capped", subject=name, rule=rule.name, detail=detail)
+            if _begins_episode(step.rows[budget.per], f"{rule.name}\nrequired", OMISSIONS, step.now):
+                detail = f"{wants} every ask, and {step.action.action} left it out."
+                self._would_trip(rule, name, detail, observed=None, limit=None)
+        return None
+
+    def compare(
+        self, signal: Signal, subject: Subject, meter: Meter, observed: Quantity, held: Quantity = 0
+    ) -> None:
+        """Judge a reading by each rule. `held` is what other permits have reserved."""
+        step = self.step
+        name = step.subjects[signal.per]
+        for rule in signal.rules:
+            if not signal.has_enough(rule, meter, step.now):
+                continue
+            limit: Quantity = rule.limit
+            if meter.grants and isinstance(signal, Budget):
+                limit += signal.granted(rule, meter, step.now, step.action)
+            if observed and observed >= limit * NEAR:
+                self.warnings.append(NearLimit(rule.name, name, observed, limit))
+                if (subject.near_at or 0) < step.now - MINUTE:
+                    subject.near_at = step.now
+            if observed > limit:
+                self._over(Finding(signal, rule, name, meter, observed, limit, step.action), subject)
+                continue
+            if held and observed + held > limit and rule.effect != "warn":
+                self.reserved.append(Finding(signal, rule, name, meter, observed, limit, step.action))
+            if rule.name in subject.warned:
+                subject.warned = {other: at for other, at in subject.warned.items() if other != rule.name}
+
+    def _over(self, finding: Finding, subject: Subject) -> None:
+        rule, step = finding.rule, self.step
+        if rule.effect == "trip":
+            self.fired.append(finding)
+        elif rule.effect == "cap":
+            self.capped.append(finding)
+        elif _begins_episode(subject, rule.name, rule.window, step.now):
+            figures = {"observed": quantities.text(finding.observed), "limit": quantities.text(finding.limit)}
+            self._would_trip(rule, finding.subject, finding.sentence(), **figures)
+            if rule.per == "run" and rule.name in self.draft.policy.would_trip:
+                self.count("on_run_tripped")
+
+    def _would_trip(self, rule: Rule, subject: str, detail: str, **figures: str | None) -> None:
+        step = self.step
+        about = {"detail": detail, "action": step.action.id, "policy_version": self.draft.policy.version}
+        data = {"rule": rule.name, **figures, **about}
+        self.draft.writes.events.append(Event(kind="would_trip", at=step.now, subject=subject, data=data))
+
+
+def _begins_episode(subject: Subject, key: str, window: Window, now: Instant) -> bool:
+    """Note a warning. An episode ends at a reading within the limit, or after a whole quiet window."""
+    last = subject.warned.get(key)
+    subject.warned = {**subject.warned, key: now}
+    return last is None or window.forgets(last) <= now

@@ -1,0 +1,95 @@
+"""An action ends: its agent reports it, or its permit is lost."""
+
+from msgspec.structs import replace
+
+from breaker.engine.answers import Receipt
+from breaker.engine.commands import Report, Reports
+from breaker.engine.decisions import booking, breakers
+from breaker.engine.decisions.draft import Draft
+from breaker.engine.decisions.judging import Judge
+from breaker.engine.decisions.stops import stops
+from breaker.engine.errors import Forbidden
+from breaker.engine.quantities import ZERO
+from breaker.engine.state.actions import Action, Call
+
+
+def report(draft: Draft, command: Reports) -> Receipt:
+    recorded = duplicates = 0
+    unknown = []
+    pinned = command.pinned_agent
+    touched = [*Call(agent=pinned or "").subjects().values()]
+    for index, item in enumerate(command.items):
+        draft.now += bool(index)  # every action gets a number of its own
+        earlier = draft.action(item.id) if item.id else None
+        if earlier and pinned and earlier.agent != pinned:
+            raise Forbidden(f'This token may report only for the agent "{pinned}".', field="id", index=index)
+        call = earlier or item.call
+        if call is None:
+            unknown.append(item.id or "")
+            continue
+        subjects = call.subjects()
+        touched += subjects.values()
+        if earlier and earlier.state == "settled":
+            duplicates += 1
+            continue
+        if earlier:
+            _settle(draft, earlier, item, subjects)
+        else:
+            _record_unasked(draft, call, item, subjects)
+        recorded += 1
+    return Receipt(recorded, duplicates, unknown, stops(draft, dict.fromkeys(touched)))
+
+
+def lose(draft: Draft, permit: Action) -> None:
+    """Charge a permit that was not reported in time its estimate."""
+    action = replace(permit)
+    action.state, action.booked_at = "lost", permit.expires_at
+    judge = Judge(draft, action, draft.now, action.subjects())
+    booking.record(judge.step, permit)
+    booking.book(judge, permit)
+    _conclude(judge)
+
+
+def _settle(draft: Draft, permit: Action, item: Report, subjects: dict[str, str]) -> None:
+    action = replace(permit)
+    _end(draft, action, item)
+    action.booked_at = permit.booked_at or draft.now  # a late report corrects the booking where it is
+    judge = Judge(draft, action, draft.now, subjects)
+    booking.record(judge.step, permit)
+    booking.book(judge, permit)
+    judge.count("on_report")
+    _conclude(judge)
+
+
+def _record_unasked(draft: Draft, call: Call, item: Report, subjects: dict[str, str]) -> None:
+    at = draft.now if item.at is None else min(item.at, draft.now)
+    action = booking.new_action(draft, call, item.id, at)
+    _end(draft, action, item)
+    judge = Judge(draft, action, at, subjects)
+    booking.record(judge.step, None)
+    if call.kind == "anomaly":
+        action.outcome = None
+        judge.count("on_anomaly")
+    else:
+        breakers.admit(draft, judge.step)
+        booking.book(judge, None)
+        judge.count("on_ask")
+        judge.count("on_report")
+    _conclude(judge)
+
+
+def _end(draft: Draft, action: Action, item: Report) -> None:
+    action.state = "settled"
+    action.outcome, action.result, action.error = item.outcome, item.result, item.error
+    if item.outcome == "cancelled" and item.figures.empty:
+        action.cost, action.tokens, action.amounts, action.fallback_price = ZERO, 0, {}, False
+    else:
+        booking.take_figures(draft.policy, action, item.figures)
+
+
+def _conclude(judge: Judge) -> None:
+    """Rules come first: an action that fires one does not pass a probe."""
+    if judge.fired:
+        breakers.fire(judge.draft, judge.fired, refused=False)
+    if judge.step.action.probes:
+        breakers.record_probe_result(judge.draft, judge.step.action)

@@ -1,0 +1,35 @@
+"""What stands in an action's way right now: kills first, then breakers."""
+
+from collections.abc import Collection
+
+from breaker.engine.answers import Refusal
+from breaker.engine.decisions.draft import Draft
+from breaker.engine.state.trips import Trip
+
+
+def stops(draft: Draft, subjects: Collection[str]) -> list[Refusal]:
+    kills = draft.rows.kills
+    found = [_killed(name) for name in subjects if name in kills] if kills else []
+    for name in subjects:
+        trip = draft.current_trip(name)
+        if trip is not None and not (probing(trip, draft) and trip.probe and trip.probe.slots_left):
+            found.append(refusal(trip, draft))
+    return found
+
+
+def probing(trip: Trip, draft: Draft) -> bool:
+    """By the clock, so that a probe ends on time even if nothing has recorded that yet."""
+    return trip.state == "half_open" and trip.probe is not None and draft.now < trip.probe.ends_at
+
+
+def refusal(trip: Trip, draft: Draft) -> Refusal:
+    if probing(trip, draft):
+        detail = f"A probe of {trip.subject} is under way without this action; stop until a person decides."
+        return Refusal(reason="half_open", subject=trip.subject, rule=trip.rule, trip=trip.id, detail=detail)
+    detail = f"{trip.detail.removesuffix('.')}; stop until a person re-authorizes it."
+    return Refusal(reason="open", subject=trip.subject, rule=trip.rule, trip=trip.id, detail=detail)
+
+
+def _killed(subject: str) -> Refusal:
+    detail = f"The kill switch is engaged for {subject}, so stop all work; only a person can release it."
+    return Refusal(reason="killed", subject=subject, detail=detail)

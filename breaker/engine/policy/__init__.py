@@ -1,0 +1,1 @@
+"""A fleet's policy: the parsed form in `model`, and its YAML format in `file`."""

@@ -1,0 +1,68 @@
+"""A rule in one plain sentence."""
+
+from datetime import UTC
+
+from breaker.engine.policy.file.units import DAYS
+from breaker.engine.quantities import Unit
+from breaker.engine.rules.filters import Filter
+from breaker.engine.rules.rule import Rule
+from breaker.engine.signals import Budget, Signal, signal_named
+from breaker.engine.state.actions import FAILURES
+from breaker.engine.wording import listed
+
+_SUBJECTS = {"fleet": "the whole fleet", "agent": "an agent", "action": "an action"}
+_OPENINGS = {"trip": "Stops {} above", "cap": "Caps {} at", "warn": "Warns when {} is above"}
+_AT_ZERO = {"trip": "Stops {} at", "cap": "Refuses {}", "warn": "Warns about {} at"}
+_DAY_GROUPS = {frozenset(range(5)): "a weekday", frozenset({5, 6}): "the weekend"}
+
+
+def describe_rule(rule: Rule) -> str:
+    """Such as: Stops an agent above $5.00 of spend in 5 minutes."""
+    signal = signal_named(rule.signal)(rule, UTC)
+    clauses = [_limit(rule, signal)]
+    if "min_actions" in signal.options and rule.min_actions > 1:
+        clauses.append(f"once there are {rule.min_actions:,} actions")
+    if rule.outcomes != FAILURES:
+        clauses.append(f"counting {listed(sorted(rule.outcomes), 'and')} as failed")
+    if rule.match:
+        clauses.append(f"where {_conditions(rule.match)}")
+    if rule.unless:
+        clauses.append(f"unless {_conditions(rule.unless)}")
+    sentence = ", ".join(clauses)
+    if rule.required and isinstance(signal, Budget):
+        sentence += f"; every such ask must state {signal.field}"
+    if rule.approvals > 1 and rule.effect == "trip":
+        sentence += f"; resuming takes {rule.approvals} people"
+    return f"{sentence}."
+
+
+def _limit(rule: Rule, signal: Signal) -> str:
+    label = rule.per.removeprefix("labels.")
+    subject = _SUBJECTS.get(rule.per) or (f"a {label}" if label == rule.per else f"any one {label}")
+    if rule.limit == 0 and signal.unit is Unit.COUNT:
+        return f"{_AT_ZERO[rule.effect].format(subject)} any {signal.nouns[0]}"
+    measure = f"{signal.unit.show(rule.limit)} {signal.nouns[rule.limit != 1]}"
+    window = "" if rule.window.kind == "forever" else f" {rule.window.phrase}"
+    of = f" of {rule.of}" if "of" in signal.options else ""
+    return f"{_OPENINGS[rule.effect].format(subject)} {measure}{of}{window}"
+
+
+def _conditions(conditions: Filter) -> str:
+    parts = [_field(field.removeprefix("labels."), globs) for field, globs in conditions.patterns.items()]
+    if conditions.hours:
+        spans = (f"{_clock(start)} to {_clock(end)}" for start, end in conditions.hours)
+        parts.append(f"the time is {listed(spans)}")
+    if conditions.days:
+        days = _DAY_GROUPS.get(conditions.days) or listed(
+            DAYS[day].title() for day in sorted(conditions.days)
+        )
+        parts.append(f"it is {days}")
+    return " and ".join(parts)
+
+
+def _field(name: str, globs: tuple[str, ...]) -> str:
+    return f"the {name} is {'given' if '*' in globs else listed(globs)}"
+
+
+def _clock(minute: int) -> str:
+    return f"{minute // 60:02}:{minute % 60:02}"

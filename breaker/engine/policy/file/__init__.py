@@ -1,0 +1,1 @@
+"""The policy's YAML format: reading it, with a line number for each mistake, and editing it."""

@@ -1,0 +1,63 @@
+"""Small changes to a policy's text."""
+
+from decimal import Decimal
+
+import yaml
+from msgspec.structs import replace
+
+from breaker.engine import quantities
+from breaker.engine.errors import Invalid
+from breaker.engine.policy.file import nodes
+from breaker.engine.policy.file.parser import PolicyError, parse_policy
+from breaker.engine.policy.file.yaml_tree import Items, Node, Pairs, Text, read_tree
+from breaker.engine.quantities import Unit
+from breaker.engine.signals import signal_named
+
+
+def with_rules(text: str, indexes: list[int], extra: str = "") -> str:
+    """A valid policy with only some of its rules, and perhaps one more. Comments are lost."""
+    root, rules = _read(text)
+    rules.items = [*(rules.items[index] for index in indexes), *filter(None, [read_tree(extra)])]
+    return str(yaml.serialize(_as_yaml(root), Dumper=yaml.BaseDumper, allow_unicode=True))
+
+
+def with_limit(text: str, name: str, limit: Decimal) -> str:
+    """A valid policy with one rule's limit changed, and every other character as it was."""
+    rules = parse_policy(text).rules
+    index = next((index for index, rule in enumerate(rules) if rule.name == name), None)
+    if index is None:
+        raise Invalid("The policy has no such rule.", field="rule")
+    _, value = nodes.entries(_read(text)[1].items[index], "a rule")["limit"]
+    start, end = value.span if isinstance(value, Text) else (0, 0)
+    edited = text[:start] + _written(limit, signal_named(rules[index].signal).unit) + text[end:]
+    wanted = (*rules[:index], replace(rules[index], limit=limit), *rules[index + 1 :])
+    try:
+        if parse_policy(edited).rules == wanted:
+            return edited
+    except PolicyError:
+        pass  # the limit is quoted, say, or does not suit the signal
+    raise Invalid(f'The limit of "{name}" cannot be set from here. Change it in the policy editor.')
+
+
+def _written(limit: Decimal, unit: Unit) -> str:
+    if unit is Unit.SHARE:
+        return f"{quantities.text(limit * 100)}%"
+    return quantities.text(limit) + ("s" if unit is Unit.SECONDS else "")
+
+
+def _read(text: str) -> tuple[Node, Items]:
+    root = read_tree(text)
+    assert root is not None
+    _, rules = nodes.entries(root, "a policy")["rules"]
+    assert isinstance(rules, Items)
+    return root, rules
+
+
+def _as_yaml(node: Node) -> yaml.Node:
+    if isinstance(node, Text):
+        return yaml.ScalarNode("tag:yaml.org,2002:str", node.value, style=None if node.bare else '"')
+    if isinstance(node, Pairs):
+        merged = [(Text(0, "<<"), Items(0, list(node.defaults)))] if node.defaults else []
+        pairs = [(_as_yaml(key), _as_yaml(value)) for key, value in [*node.pairs, *merged]]
+        return yaml.MappingNode("tag:yaml.org,2002:map", pairs, flow_style=False)
+    return yaml.SequenceNode("tag:yaml.org,2002:seq", list(map(_as_yaml, node.items)), flow_style=False)

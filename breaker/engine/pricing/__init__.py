@@ -1,0 +1,1 @@
+"""Reads a model call's token usage, and works out its cost."""

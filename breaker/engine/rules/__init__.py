@@ -1,0 +1,1 @@
+"""A rule, and the filters that choose which actions it counts."""

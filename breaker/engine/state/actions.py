@@ -1,0 +1,75 @@
+"""An action: what the agent said it would do, what that cost, and how it ended."""
+
+from decimal import Decimal
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from breaker.engine.clock import Instant
+from breaker.engine.names import FLEET
+from breaker.engine.quantities import ZERO
+from breaker.engine.state.content import Content
+
+Kind: TypeAlias = Literal["tool", "model", "handoff", "anomaly"]
+Outcome: TypeAlias = Literal["ok", "error", "rejected", "empty", "cancelled"]
+
+FAILURES: frozenset[str] = frozenset({"error", "rejected"})
+
+
+class Call(Struct, kw_only=True, omit_defaults=True, gc=False):
+    """Who does what. An anomaly is a call of the kind "anomaly", and may name no action."""
+
+    agent: str
+    action: str = ""
+    kind: Kind = "tool"
+    run: str | None = None
+    target: str | None = None
+    labels: dict[str, str] = {}
+    args: Content | None = None
+    attempt: int = 1
+    context: Decimal | None = None
+    anomaly: str | None = None
+
+    def subjects(self) -> dict[str, str]:
+        """The breakers that this call passes, by the `per` that counts each."""
+        found = {FLEET: FLEET}
+        if self.agent:
+            found["agent"] = f"agent:{self.agent}"
+        if self.run:
+            found["run"] = f"run:{self.run}"
+        if self.action:
+            found["action"] = f"action:{self.action}"
+        if self.target:
+            found["target"] = f"target:{self.target}"
+        for key, value in self.labels.items():
+            found[f"labels.{key}"] = f"labels.{key}:{value}"
+        return found
+
+
+class Action(Call, kw_only=True, omit_defaults=True, gc=False):
+    """The record of a call. Its quantities are estimates until it is settled."""
+
+    id: str
+    number: Instant  # when the server first heard of it: unique in the fleet, and never before `at`
+    at: Instant
+    state: Literal["open", "settled", "lost"]
+    grade: str | None = None
+    cost: Decimal = ZERO
+    tokens: int = 0
+    amounts: dict[str, Decimal] = {}
+    model: str | None = None
+    fallback_price: bool = False
+    expires_at: Instant | None = None  # only a permit has one
+    probes: tuple[str, ...] = ()  # the trips whose probes it took a slot of
+    booked_at: Instant | None = None
+    outcome: Outcome | None = None
+    result: Content | None = None
+    error: Content | None = None
+
+    @property
+    def asked(self) -> bool:
+        return self.expires_at is not None
+
+    @property
+    def failed(self) -> bool:
+        return self.outcome in FAILURES
