@@ -16,7 +16,8 @@ from breaker.engine.state.actions import Action
 from breaker.engine.state.content import Content
 from breaker.engine.state.subjects import RECENT_ACTIONS, Subject
 from breaker.engine.state.totals import Totals
-from breaker.store import fleets, ledger, tables
+from breaker.store import fleets, ledger
+from breaker.store.ledger import tables
 
 DAYS = 7
 BUSY_AGENT, LONG_RUN = "agent-0", "run-long"  # which take a tenth of all actions

@@ -10,7 +10,7 @@ from rest_framework.request import Request
 
 from breaker.engine.commands import Actor
 from breaker.engine.errors import Forbidden, Unauthorized
-from breaker.store import tokens
+from breaker.store.accounts import tokens
 from breaker.store.models import Token, User
 
 

@@ -7,7 +7,8 @@ from rest_framework.response import Response
 from breaker.api import fields
 from breaker.api.base import Endpoint, operation
 from breaker.api.paging import Pager, PeriodQuery, page_of, within_period
-from breaker.store import audit, patrol
+from breaker.store import audit
+from breaker.store.audit import background_check
 from breaker.store.models import AuditEntry, Scope
 
 
@@ -67,7 +68,7 @@ class Verification(Endpoint):
 
         The newest entries are checked now. A background job goes through the whole chain in rounds.
         """
-        newest, rounds = patrol.check_newest(), patrol.state()
+        newest, rounds = background_check.check_newest(), background_check.state()
         problem = rounds.problem or newest.problem
         found = {"intact": not problem, "problem": problem, "number": newest.number, "head": newest.head}
         return Response(VerificationSerializer(found | {"checked_in_full_at": rounds.ended_at or None}).data)

@@ -8,7 +8,8 @@ from breaker.api import fields
 from breaker.api.base import Endpoint, operation
 from breaker.api.paging import PageQuery, Pager, page_of
 from breaker.jobs.notifications.trial import send_test
-from breaker.store import addresses, audit, channels, models
+from breaker.store import audit, channels, models
+from breaker.store.channels import addresses
 from breaker.store.models import Scope
 
 

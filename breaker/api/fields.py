@@ -14,8 +14,7 @@ from breaker.engine import clock, quantities
 from breaker.engine.errors import Invalid
 from breaker.engine.names import LONGEST_NAME, clean_subject
 from breaker.engine.parsing import parse_quantity, parse_time
-from breaker.engine.parsing.queries import BOOLEANS
-from breaker.engine.values import EARLIEST, is_absent, parse_choice, parse_count, parse_name
+from breaker.engine.values import BOOLEANS, EARLIEST, is_absent, parse_choice, parse_count, parse_name
 from breaker.engine.wording import echo, guess, quoted
 from breaker.store import fleets
 from breaker.store.free_text import storable

@@ -8,7 +8,8 @@ from breaker.api import fields
 from breaker.api.base import Endpoint, operation
 from breaker.api.paging import PageQuery, Pager, page_of
 from breaker.engine.errors import NotFound
-from breaker.store import models, tokens
+from breaker.store import models
+from breaker.store.accounts import tokens
 from breaker.store.models import Scope
 
 

@@ -1,6 +1,6 @@
 """The `breaker` command.
 
-Each subcommand is the module of its name, with `add_arguments(parser)` and `run(args)`. Only the one that
+Each subcommand is a module in `commands`, with `add_arguments(parser)` and `run(args)`. Only the one that
 was asked for is imported, and it loads Django itself if it needs it, through `breaker.cli.database`.
 """
 
@@ -118,7 +118,7 @@ def parser_for(wanted: str) -> argparse.ArgumentParser:
             name, help=summary, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False
         )
         if name == wanted:
-            module = importlib.import_module(f"{__name__}.{name}")
+            module = importlib.import_module(f"{__name__}.commands.{name}")
             command.description = module.__doc__
             command.set_defaults(run=module.run)
             module.add_arguments(command)

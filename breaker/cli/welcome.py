@@ -25,7 +25,8 @@ class FirstStart(NamedTuple):
 
 def set_up() -> FirstStart | None:
     """Create the first user, fleet and token, unless the database has users already."""
-    from breaker.store import fleets, tokens, users
+    from breaker.store import fleets
+    from breaker.store.accounts import tokens, users
     from breaker.store.models import Role, User
 
     if User.objects.exists():

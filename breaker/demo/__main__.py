@@ -39,7 +39,8 @@ def _create_fleets() -> dict[str, str]:
     """Each fleet's agent token."""
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "breaker.settings")
     django.setup()
-    from breaker.store import fleets, tokens
+    from breaker.store import fleets
+    from breaker.store.accounts import tokens
 
     secrets = {}
     for name in FLEETS:

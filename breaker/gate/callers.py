@@ -9,8 +9,8 @@ from functools import partial
 from breaker.engine.errors import Forbidden, Unauthorized, Unavailable
 from breaker.gate.database import DatabaseThread
 from breaker.gate.http import Request
-from breaker.store import tokens
-from breaker.store.latches import Latches
+from breaker.store.accounts import tokens
+from breaker.store.ledger.kill_cache import KillCache
 from breaker.store.models import Token
 
 CACHED_TOKENS = 10_000
@@ -25,8 +25,8 @@ class Caller:
     pinned_agent: str | None
     noted_at: float = -NOTE_USE_SECONDS
 
-    def is_revoked(self, latches: Latches) -> bool:
-        return self.token.id in latches.revoked_tokens
+    def is_revoked(self, kill_cache: KillCache) -> bool:
+        return self.token.id in kill_cache.revoked_tokens
 
 
 def unknown_token() -> Unauthorized:

@@ -117,7 +117,7 @@ class Batch:
                 self.begun = True
                 same_fleet = fleet.head.id == caller.fleet_id
                 admitted = [
-                    same_fleet and not entry.caller.is_revoked(fleet.latches) for entry in self.entries
+                    same_fleet and not entry.caller.is_revoked(fleet.kill_cache) for entry in self.entries
                 ]
                 commands = [entry.command for entry, ok in zip(self.entries, admitted, strict=True) if ok]
                 answers = iter(fleet.apply(commands))

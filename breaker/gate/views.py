@@ -14,7 +14,7 @@ from breaker.gate.committer import Committer, overloaded
 from breaker.gate.database import DatabaseThread, unavailable
 from breaker.gate.http import Request, Response
 from breaker.gate.watcher import Watcher
-from breaker.store import standing
+from breaker.store.ledger.status import ping
 
 LARGE_BODY_BYTES = 32 * 1024
 MOST_UNPARSED_BYTES = 48 * 1024 * 1024
@@ -98,7 +98,7 @@ async def status(services: Services, request: Request) -> Response:
 
 
 async def health(services: Services, _: Request) -> Response:
-    await services.reader.run(standing.ping)
+    await services.reader.run(ping)
     if not services.committer.healthy:
         raise unavailable()
     return Response(200, b'{"status":"ok"}')

@@ -8,12 +8,12 @@ from functools import partial
 from breaker.engine.errors import BreakerError
 from breaker.gate.callers import Caller, unknown_token
 from breaker.gate.database import DatabaseThread
-from breaker.store import standing
-from breaker.store.standing import Stamps, Standing
+from breaker.store.ledger import status
+from breaker.store.ledger.status import Stamps, Status
 
 CHECK_SECONDS = 0.04
 
-Read = asyncio.Future[dict[int, Standing] | BreakerError]
+Read = asyncio.Future[dict[int, Status] | BreakerError]
 
 
 class Watcher:
@@ -26,7 +26,7 @@ class Watcher:
         self._watching: asyncio.Task[None] | None = None
         self.closing = False
 
-    async def read(self, caller: Caller, subjects: Collection[str]) -> Standing:
+    async def read(self, caller: Caller, subjects: Collection[str]) -> Status:
         """Joins the next read, never one under way, which could predate a stop that was already answered."""
         self._wanted[caller.fleet_id].update(subjects)
         if self._next_read is None:
@@ -36,7 +36,7 @@ class Watcher:
         found = await asyncio.shield(self._next_read)
         if isinstance(found, BreakerError):
             raise found.with_traceback(None)
-        if caller.fleet_id not in found or caller.is_revoked(found[caller.fleet_id].latches):
+        if caller.fleet_id not in found or caller.is_revoked(found[caller.fleet_id].kill_cache):
             raise unknown_token()
         return found[caller.fleet_id]
 
@@ -64,7 +64,7 @@ class Watcher:
                 read, self._next_read = self._next_read, None
                 wanted, self._wanted = self._wanted, defaultdict(set)
                 try:
-                    read.set_result(await self._reader.run(partial(standing.read, wanted)))
+                    read.set_result(await self._reader.run(partial(status.read, wanted)))
                 except BreakerError as error:
                     read.set_result(error)
         finally:
@@ -75,7 +75,7 @@ class Watcher:
             while self._sleepers:
                 fleet_ids = {fleet_id for fleet_id, _ in self._sleepers}
                 try:
-                    stamps = await self._reader.run(partial(standing.stamps, fleet_ids))
+                    stamps = await self._reader.run(partial(status.stamps, fleet_ids))
                 except BreakerError:
                     stamps = {}  # they read for themselves, and learn that the database is away
                 self._wake(stamps)

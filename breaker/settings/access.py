@@ -19,7 +19,7 @@ PASSWORD_RESET_TIMEOUT = 3 * 86_400
 BREAKER_PROXIES = environment.number("BREAKER_PROXIES", int(BREAKER_URL.startswith("https:")), maximum=10)
 
 # allauth keeps failed attempts and spent one-time codes here. All processes must see them, Redis or not.
-CACHES = {"default": {"BACKEND": "breaker.store.cache.JsonCache"}}
+CACHES = {"default": {"BACKEND": "breaker.store.django_cache.JsonCache"}}
 
 ACCOUNT_ADAPTER = "dashboard.access.adapters.AccountAdapter"
 ACCOUNT_EMAIL_VERIFICATION = "none"

@@ -12,8 +12,9 @@ from breaker.engine.decisions import grants
 from breaker.engine.decisions.draft import Draft
 from breaker.engine.errors import BreakerError, NotFound
 from breaker.engine.names import clean_subject
-from breaker.store import fleets, ledger, loading
+from breaker.store import fleets, ledger
 from breaker.store.free_text import storable
+from breaker.store.ledger import row_cache
 from breaker.store.models import TripRow
 
 TripDecision = Acknowledge | StartProbe | Reauthorize
@@ -49,7 +50,7 @@ def decide_many(commands: Sequence[TripDecision]) -> list[Decided | BreakerError
 
 def shortfalls(row: TripRow) -> list[grants.Shortfall]:
     """How the subject's budgets stand for a resume. Those that `block` need a grant."""
-    draft = Draft(fleets.policy_of(row.fleet), loading.read_through(row.fleet_id), clock.now())
+    draft = Draft(fleets.policy_of(row.fleet), row_cache.read_through(row.fleet_id), clock.now())
     return grants.shortfalls(draft, row.trip)
 
 

@@ -13,11 +13,12 @@ from breaker.engine.errors import Conflict, Invalid, NotFound
 from breaker.engine.parsing import parse_policy, starter_text
 from breaker.engine.policy.model import Policy
 from breaker.engine.state.events import Event
-from breaker.store import ledger, loading
+from breaker.store import ledger
 from breaker.store.free_text import storable
+from breaker.store.ledger import row_cache
+from breaker.store.ledger.backfill import Backfill
 from breaker.store.models import Fleet, PolicyVersion
 from breaker.store.models.fleets import new_stamp
-from breaker.store.seeding import Seeder
 
 _NAME = re.compile(r"\w[\w.-]{0,63}")
 
@@ -46,7 +47,7 @@ def get(name: str) -> Fleet:
 
 def policy_of(fleet: Fleet) -> Policy:
     """Cached: it costs a query only the first time that a process sees each version."""
-    return loading.policy_at(fleet.id, fleet.policy_version, fleet.policy_stamp)
+    return row_cache.policy_at(fleet.id, fleet.policy_version, fleet.policy_stamp)
 
 
 def current_version(fleet: Fleet) -> PolicyVersion:
@@ -99,12 +100,12 @@ def _activate(fleet: Fleet, text: str, parsed: Policy, by: Actor, reason: str) -
     number = old.version + 1
     slots = {one.key: old.slots.get(one.key) or f"{number}.{secrets.token_hex(3)}" for one in parsed.signals}
     policy = replace(parsed, version=number, slots=slots)
-    seeder = Seeder(fleet, [budget for budget in policy.budgets if budget.key not in old.slots])
-    seeder.read_history()
+    new_budgets = Backfill(fleet, [budget for budget in policy.budgets if budget.key not in old.slots])
+    new_budgets.read_history()
     with ledger.locked(fleet.name) as locked:
         if locked.policy.version != old.version:
             return None
-        seeder.finish(locked)
+        new_budgets.finish(locked)
         reason = storable(reason)
         version = fleet.policies.create(number=number, text=text, slots=slots, author=by.name, reason=reason)
         Fleet.objects.filter(id=fleet.id).update(policy_version=number, policy_stamp=new_stamp())

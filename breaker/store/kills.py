@@ -6,8 +6,9 @@ from breaker.engine import clock
 from breaker.engine.commands import Actor
 from breaker.engine.errors import Conflict, NotFound, no_reason
 from breaker.engine.names import FLEET, clean_subject, new_id
-from breaker.store import audit, evidence, fleets, latches
+from breaker.store import audit, fleets
 from breaker.store.free_text import storable
+from breaker.store.ledger import evidence, kill_cache
 from breaker.store.models import Installation, Kill
 
 
@@ -29,7 +30,7 @@ def engage(by: Actor, fleet: str | None = None, subject: str = FLEET, reason: st
             via=by.via,
             reason=storable(reason),
         )
-        latches.changed(installation)
+        kill_cache.changed(installation)
         _log("killed", kill, by, kill.reason)
     return kill, True
 
@@ -48,7 +49,7 @@ def release(kill_id: str, by: Actor, reason: str) -> Kill:
         kill.released_at = clock.to_datetime(clock.now())
         kill.released_by, kill.release_reason = by.name, reason
         kill.save()
-        latches.changed(installation)
+        kill_cache.changed(installation)
         _log("released", kill, by, reason)
     return kill
 

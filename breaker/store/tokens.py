@@ -1,85 +1,21 @@
-"""Tokens: made, found by their secret, and revoked."""
+"""The public names of `accounts.tokens`."""
 
-import hashlib
-import secrets
-from collections.abc import Collection
-from datetime import timedelta
-from typing import Any
+from breaker.store.accounts.tokens import (
+    LAST_USE_PRECISION,
+    create_for_agents,
+    create_for_user,
+    digest,
+    find,
+    note_use,
+    revoke,
+)
 
-from django.db import transaction
-from django.utils import timezone
-
-from breaker.engine.commands import Actor
-from breaker.engine.errors import Invalid
-from breaker.engine.names import clean_name
-from breaker.store import audit, latches
-from breaker.store.models import Fleet, Installation, Scope, Token, User
-
-LAST_USE_PRECISION = timedelta(minutes=1)
-
-
-def create_for_agents(fleet: Fleet, by: Actor, agent: str = "", name: str = "") -> tuple[Token, str]:
-    """The token and its secret, which cannot be had again."""
-    pinned = clean_name(agent, "agent").lower() if agent.strip() else ""
-    return _create("bka", by, name, fleet=fleet, agent=pinned)
-
-
-def create_for_user(user: User, scopes: Collection[str], by: Actor, name: str = "") -> tuple[Token, str]:
-    wanted = {scope.strip().lower() for scope in scopes} - {""}
-    if not wanted or not wanted <= set(Scope.values):
-        raise Invalid(f"Choose scopes out of {', '.join(Scope.values)}.", field="scopes")
-    if beyond := sorted(wanted - user.scopes):
-        who = f"The role {user.role}" if user.is_active else "A deactivated user"
-        raise Invalid(f"{who} may not have the scope {beyond[0]}.", field="scopes")
-    return _create("bkp", by, name, user=user, scopes=[scope for scope in Scope.values if scope in wanted])
-
-
-def digest(secret: str) -> str:
-    """A fast hash is enough: the secret has 256 random bits."""
-    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
-
-
-def find(secret: str) -> Token | None:
-    """The token with this secret, unless it is revoked."""
-    return (
-        Token.objects.select_related("fleet", "user").filter(digest=digest(secret), revoked_at=None).first()
-    )
-
-
-def note_use(token: Token) -> None:
-    now = timezone.now()
-    if token.last_used_at is None or now - token.last_used_at >= LAST_USE_PRECISION:
-        token.last_used_at = now
-        Token.objects.filter(id=token.id).update(last_used_at=now)
-
-
-@transaction.atomic
-def revoke(token: Token, by: Actor) -> None:
-    installation = Installation.lock()
-    if Token.objects.filter(id=token.id, revoked_at=None).update(revoked_at=timezone.now()):
-        latches.changed(installation)
-        _log("token_revoked", token, by)
-
-
-@transaction.atomic
-def _create(prefix: str, by: Actor, name: str, **owner: Any) -> tuple[Token, str]:
-    secret = f"{prefix}_{secrets.token_hex(32)}"
-    name = clean_name(name, "name") if name.strip() else ""
-    token = Token.objects.create(
-        digest=digest(secret), hint=secret[:10], name=name, created_by=by.name, **owner
-    )
-    _log("token_created", token, by)
-    return token, secret
-
-
-def _log(kind: str, token: Token, by: Actor) -> None:
-    audit.record(
-        kind,
-        by,
-        fleet=token.fleet.name if token.fleet else "",
-        token=token.id,
-        name=token.name,
-        agent=token.agent or None,
-        user=token.user.username if token.user else None,
-        scopes=token.scopes,
-    )
+__all__ = [
+    "LAST_USE_PRECISION",
+    "create_for_agents",
+    "create_for_user",
+    "digest",
+    "find",
+    "note_use",
+    "revoke",
+]

@@ -13,7 +13,8 @@ from breaker.engine.signals import Budget, signal_named
 from breaker.engine.state.actions import Action
 from breaker.engine.wording import listed
 from breaker.jobs import health
-from breaker.store import channels, fleets, patrol
+from breaker.store import channels, fleets
+from breaker.store.audit import background_check
 from breaker.store.models import Drill, Fleet
 from breaker.tuning import coverage, records
 
@@ -155,11 +156,11 @@ def _drill(fleet: Fleet, drill: Drill | None) -> Item:
 
 def _chain() -> Item:
     title = "The audit log verifies"
-    newest, last_round = patrol.check_newest(), patrol.state()
+    newest, last_round = background_check.check_newest(), background_check.state()
     if problem := newest.problem or last_round.problem:
         fix = "Check BREAKER_AUDIT_KEY. If it is right, the database was changed: compare it with a backup."
         return Item(title, "failing", f"The chain breaks: {problem}.", fix, "breaker audit verify")
-    if newest.number > patrol.NEWEST and not last_round.ended_at:
+    if newest.number > background_check.NEWEST and not last_round.ended_at:
         finding = "Its newest entries do. The background check of the rest has not finished yet."
         return Item(title, "unknown", finding, "To verify all of it now:", "breaker audit verify")
     return Item(title, "ready", f"The chain holds up to entry {newest.number:,}.")

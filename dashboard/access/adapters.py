@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
 from breaker.engine.commands import Actor
-from breaker.store import users
+from breaker.store.accounts import users
 from breaker.store.models import User
 from dashboard.access import sources
 

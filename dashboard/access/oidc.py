@@ -15,7 +15,7 @@ from django.shortcuts import redirect
 from requests import RequestException
 
 from breaker.engine.errors import BreakerError
-from breaker.store import users
+from breaker.store.accounts import users
 from dashboard.access import sign_ins
 
 FAILED = "Single sign-on did not work. Try again, or use your password."

@@ -7,7 +7,7 @@ from allauth.mfa.models import Authenticator
 from django.dispatch import Signal, receiver
 
 from breaker.engine.commands import Actor
-from breaker.store import users
+from breaker.store.accounts import users
 from breaker.store.models import User
 
 TOTP, CODES = Authenticator.Type.TOTP, Authenticator.Type.RECOVERY_CODES

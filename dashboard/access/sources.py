@@ -8,7 +8,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
-from breaker.store import users
+from breaker.store.accounts import users
 from breaker.store.models import User
 
 COOKIE = "breaker_browser"

@@ -6,7 +6,8 @@ from django import forms
 from django.http import QueryDict
 
 from breaker.engine.names import LONGEST_NAME
-from breaker.store import addresses, audit, channels
+from breaker.store import audit, channels
+from breaker.store.channels import addresses
 from breaker.store.models import Role, Scope, User
 from dashboard.forms.base import VERBATIM
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from breaker.store import chain
+from breaker.store.audit import verify
 from breaker.store.models import AuditEntry
 from dashboard.exports import record_of
 
@@ -63,7 +63,7 @@ class Entry:
 
     @cached_property
     def problem(self) -> str:
-        return chain.problem_with(self.row)
+        return verify.problem_with(self.row)
 
     @property
     def summary(self) -> str:

@@ -16,7 +16,7 @@ from breaker.engine.state.subjects import Subject
 from breaker.engine.state.windows import Day
 from breaker.store.fleets import policy_of
 from breaker.store.models import Fleet, Kill, SubjectRow, TripRow
-from dashboard.queries.states import LIVE_FOR, Standing, standings
+from dashboard.queries.states import LIVE_FOR, SubjectStatus, statuses
 
 SHOWN = 8
 NEAR_CANDIDATES = 200
@@ -59,11 +59,11 @@ def near_limits(fleets: Sequence[Fleet]) -> list[tuple[Fleet, Reading]]:
     return sorted(found, key=lambda one: (-one[1].share, one[1].subject))[:SHOWN]
 
 
-def live_agents(fleets: Sequence[Fleet], kills: Sequence[Kill]) -> tuple[int, list[Standing]]:
+def live_agents(fleets: Sequence[Fleet], kills: Sequence[Kill]) -> tuple[int, list[SubjectStatus]]:
     """How many agents have acted in the last minutes, and the first few."""
     since = clock.now() - LIVE_FOR
     rows = SubjectRow.objects.filter(fleet__in=fleets, kind="agent", seen_at__gt=since - clock.MINUTE)
-    return rows.count(), standings(list(rows.select_related("fleet").order_by("name")[:SHOWN]), kills)
+    return rows.count(), statuses(list(rows.select_related("fleet").order_by("name")[:SHOWN]), kills)
 
 
 def _spending(fleet: Fleet, subject: Subject) -> Spending:

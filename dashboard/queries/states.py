@@ -10,13 +10,13 @@ from breaker.store.models import Fleet, Kill, SubjectRow, TripRow
 LIVE_FOR = 5 * clock.MINUTE
 
 
-class Standing(NamedTuple):
+class SubjectStatus(NamedTuple):
     row: SubjectRow
     state: str  # one that the badge knows
     trip: str | None  # the id of the trip that stops it
 
 
-def standings(rows: Sequence[SubjectRow], kills: Sequence[Kill]) -> list[Standing]:
+def statuses(rows: Sequence[SubjectRow], kills: Sequence[Kill]) -> list[SubjectStatus]:
     """A kill or a trip of the whole fleet counts too."""
     found = TripRow.objects.current().filter(
         fleet_id__in={row.fleet_id for row in rows}, subject__in={FLEET, *(row.name for row in rows)}
@@ -28,16 +28,16 @@ def standings(rows: Sequence[SubjectRow], kills: Sequence[Kill]) -> list[Standin
     killed = {(kill.fleet_id, kill.subject) for kill in kills}
     live_since = clock.now() - LIVE_FOR
 
-    def standing(row: SubjectRow) -> Standing:
+    def status(row: SubjectRow) -> SubjectStatus:
         names = (row.name, FLEET)
         stops = [trips[row.fleet_id, name] for name in names if (row.fleet_id, name) in trips]
         unstopped = ("active" if row.subject.seen_at >= live_since else "idle", None)
         state, trip_id = min(stops, key=lambda stop: stop[0] != "open", default=unstopped)
         if any((fleet, name) in killed for fleet in (row.fleet_id, None) for name in names):
             state = "killed"
-        return Standing(row, state, trip_id)
+        return SubjectStatus(row, state, trip_id)
 
-    return [standing(row) for row in rows]
+    return [status(row) for row in rows]
 
 
 def kills_over(kills: Sequence[Kill], fleet: Fleet, subjects: set[str]) -> list[Kill]:

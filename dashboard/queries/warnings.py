@@ -6,7 +6,8 @@ from typing import NamedTuple
 from django.urls import reverse
 
 from breaker.jobs import health
-from breaker.store import channels, patrol
+from breaker.store import channels
+from breaker.store.audit import background_check
 from breaker.store.fleets import policy_of
 from breaker.store.models import Drill, Fleet
 from dashboard.navigation import fleet_url
@@ -23,7 +24,7 @@ def warnings(fleets: Sequence[Fleet]) -> list[Notice]:
 
 
 def _broken() -> Iterator[Notice]:
-    if problem := patrol.state().problem:
+    if problem := background_check.state().problem:
         yield Notice(f"The audit chain is broken: {problem}.", "See the log", reverse("console:audit"))
     for drill in Drill.objects.failing():
         url = fleet_url("readiness", drill.fleet)

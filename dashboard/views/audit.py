@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHt
 from django.utils import timezone
 from django.utils.http import content_disposition_header
 
-from breaker.store import patrol
+from breaker.store.audit import background_check
 from breaker.store.models import AuditEntry, Scope
 from dashboard import exports
 from dashboard.forms.audit import AuditForm
@@ -36,9 +36,9 @@ def audit(request: HttpRequest) -> HttpResponse:
     context: dict[str, Any] = {
         "entries": [Entry(row) for row in found[:SIZE]],
         "older": found[SIZE - 1].number if len(found) > SIZE else None,
-        "newest": patrol.check_newest(),
-        "checked_now": patrol.NEWEST,
-        "patrol": patrol.state(),
+        "newest": background_check.check_newest(),
+        "checked_now": background_check.NEWEST,
+        "full_check": background_check.state(),
     }
     return render_form(request, "dashboard/audit.html", form, **context)
 

@@ -7,7 +7,7 @@ from django.shortcuts import redirect
 from breaker.engine.errors import Conflict
 from breaker.engine.names import FLEET
 from breaker.store import fleets as store
-from breaker.store import tokens
+from breaker.store.accounts import tokens
 from breaker.store.models import Fleet, Scope, SubjectRow
 from dashboard import snippets
 from dashboard.forms.base import posted, refusals_shown_on, render_form

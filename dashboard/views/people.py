@@ -12,7 +12,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from breaker.store import users
+from breaker.store.accounts import users
 from breaker.store.models import Scope, User
 from dashboard.forms.base import posted, refusals_shown_on, render_form
 from dashboard.forms.settings import NewPersonForm, PersonForm

@@ -8,7 +8,8 @@ from django.shortcuts import get_object_or_404, render
 from breaker.engine.parsing import describe_rule
 from breaker.engine.policy.model import Policy
 from breaker.engine.rules.rule import Rule
-from breaker.store import fleets, users
+from breaker.store import fleets
+from breaker.store.accounts import users
 from breaker.store.models import Fleet, Scope
 from dashboard import diffs
 from dashboard.frame import with_fleet

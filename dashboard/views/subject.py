@@ -16,7 +16,7 @@ from breaker.store.models import ActionRow, Fleet, Scope, SubjectRow, TripRow
 from dashboard.frame import frame_of, with_fleet
 from dashboard.paging import SIZE, page_of, parameter
 from dashboard.queries import activity
-from dashboard.queries.states import standings
+from dashboard.queries.states import statuses
 from dashboard.scopes import requires
 
 TRIPS_SHOWN = 5
@@ -43,7 +43,7 @@ def subject(request: HttpRequest, fleet: Fleet, prefix: str = "") -> HttpRespons
         "subject": name,
         "kind": kind,
         "record": row.subject,
-        "standing": standings([row], frame_of(request).kills)[0],
+        "status": statuses([row], frame_of(request).kills)[0],
         "meters": [one for one in meters if one.rule.window.kind != "action" or one.used],
         "activity": activity.by_hour([row.subject]) if kind in BAR_WIDTHS else None,
         "page": page,

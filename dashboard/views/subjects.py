@@ -9,7 +9,7 @@ from django.views.decorators.http import require_safe
 from breaker.store.models import ActionRow, Fleet, Scope, SubjectRow
 from dashboard.frame import chosen_fleet, frame_of
 from dashboard.paging import page_of, parameter
-from dashboard.queries.states import Standing, standings
+from dashboard.queries.states import SubjectStatus, statuses
 from dashboard.scopes import requires
 
 TABS = {"agent": "Agents", "target": "Targets", "action": "Actions", "labels": "Labels"}
@@ -38,7 +38,7 @@ def _listing(request: HttpRequest, kind: str, context: dict[str, object]) -> Htt
         own_name = F("name") if ":" in words else Substr("name", len(kind) + 2)
         rows = rows.alias(own_name=own_name).filter(own_name__icontains=words)
     page = page_of(request, rows)
-    listed = standings(page.rows, frame_of(request).kills)
+    listed = statuses(page.rows, frame_of(request).kills)
     agents = _last_agents(fleet, listed) if kind == "run" else {}
     context |= {
         "fleet": fleet,
@@ -49,7 +49,7 @@ def _listing(request: HttpRequest, kind: str, context: dict[str, object]) -> Htt
     return render(request, "dashboard/subjects.html", context)
 
 
-def _last_agents(fleet: Fleet | None, runs: list[Standing]) -> dict[str, str]:
+def _last_agents(fleet: Fleet | None, runs: list[SubjectStatus]) -> dict[str, str]:
     numbers = [number for one in runs for number in one.row.subject.recent[-1:]]
     actions = ActionRow.objects.filter(fleet=fleet, number__in=numbers).values_list("run", "agent")
     return {f"run:{run}": agent for run, agent in actions}

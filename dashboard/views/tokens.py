@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
-from breaker.store import tokens as store
+from breaker.store.accounts import tokens as store
 from breaker.store.models import Scope, Token
 from dashboard.forms.base import posted, refusals_shown_on, render_form
 from dashboard.forms.settings import PersonalTokenForm

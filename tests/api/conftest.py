@@ -8,7 +8,8 @@ from django.test import Client
 
 from breaker.engine.commands import SYSTEM
 from breaker.engine.parsing import parse_ask, parse_reports
-from breaker.store import fleets, ledger, tokens, users
+from breaker.store import fleets, ledger
+from breaker.store.accounts import tokens, users
 from breaker.store.models import User
 from tests.support import Reply, policy
 from tests.support.openapi import check_answer

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from breaker.engine.commands import SYSTEM
-from breaker.store import users
+from breaker.store.accounts import users
 from tests.support.openapi import operations
 
 SCOPES = ("read", "stop", "resume", "admin")

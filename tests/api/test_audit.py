@@ -1,4 +1,4 @@
-from breaker.store import chain, patrol
+from breaker.store.audit import background_check, verify
 from breaker.store.models import AuditEntry
 
 
@@ -19,15 +19,15 @@ def test_the_log_is_filtered(api_as, shop):
 def test_an_intact_log_gives_its_head(api, shop):
     state = api.get("audit/verification").expect(200)
     assert (state.intact, state.problem, state.checked_in_full_at) == (True, None, None)
-    assert state["head"] == chain.verify().head == api.get("audit").results[0]["mac"]
+    assert state["head"] == verify.verify().head == api.get("audit").results[0]["mac"]
 
 
 def test_a_changed_entry_shows_at_once_if_new_and_after_a_round_if_old(api, shop, monkeypatch):
     AuditEntry.objects.filter(number=1).update(actor="nobody")
     assert api.get("audit/verification").problem.startswith("entry 1 was changed")
 
-    monkeypatch.setattr(patrol, "NEWEST", 1)
+    monkeypatch.setattr(background_check, "NEWEST", 1)
     assert api.get("audit/verification").intact
-    patrol.advance()
+    background_check.advance()
     state = api.get("audit/verification")
     assert not state.intact and state.checked_in_full_at

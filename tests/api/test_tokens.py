@@ -1,4 +1,4 @@
-from breaker.store import tokens
+from breaker.store.accounts import tokens
 
 
 def test_a_secret_is_shown_once(api, shop):

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from breaker.cli.user import ROLES
+from breaker.cli.commands.user import ROLES
 from breaker.store.models import Role
 from tests.support import Fleet, Server, policy
 from tests.support.processes import BIN, ROOT

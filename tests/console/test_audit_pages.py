@@ -11,7 +11,8 @@ from django.core.cache import cache
 from django.utils import timezone
 
 from breaker.engine.commands import SYSTEM, Actor
-from breaker.store import audit, patrol
+from breaker.store import audit
+from breaker.store.audit import background_check
 from breaker.store.models import AuditEntry
 from dashboard import exports, paging
 from dashboard.views import audit as views
@@ -109,32 +110,32 @@ def test_a_cut_tail_shows(viewer):
     assert "tail was cut" in viewer.get("/audit/").text
 
 
-def test_the_patrol_finds_old_damage_that_a_page_view_does_not_reach(viewer, monkeypatch):
-    monkeypatch.setattr(patrol, "NEWEST", 2)
-    monkeypatch.setattr(patrol, "STRIDE", 3)
+def test_the_background_check_finds_old_damage_that_a_page_view_does_not_reach(viewer, monkeypatch):
+    monkeypatch.setattr(background_check, "NEWEST", 2)
+    monkeypatch.setattr(background_check, "STRIDE", 3)
     log(12)
     AuditEntry.objects.filter(number=5).delete()
 
-    patrol.advance()
+    background_check.advance()
     assert "has not ended yet" in viewer.get("/audit/").text
     for _ in range(5):
-        patrol.advance()
+        background_check.advance()
 
     assert "Entry 5 is missing" in viewer.get("/audit/").text
     assert AuditEntry.objects.filter(kind="audit_broken").count() == 1
 
 
-def test_the_patrol_rests_after_a_clean_round_and_ignores_an_unsigned_position(db, monkeypatch):
-    monkeypatch.setattr(patrol, "STRIDE", 3)
+def test_the_background_check_rests_after_a_clean_round_and_ignores_an_unsigned_position(db, monkeypatch):
+    monkeypatch.setattr(background_check, "STRIDE", 3)
     log(6)
     for _ in range(3):
-        patrol.advance()
-    ended = patrol.state()
-    patrol.advance()
-    assert ended.ended_at and not ended.problem and patrol.state() == ended
+        background_check.advance()
+    ended = background_check.state()
+    background_check.advance()
+    assert ended.ended_at and not ended.problem and background_check.state() == ended
 
     cache.set("audit-patrol", {"number": 6})
-    assert patrol.state() == patrol.Patrol()
+    assert background_check.state() == background_check.Progress()
 
 
 def test_an_export_comes_in_batches_and_can_be_verified_with_the_key(viewer, monkeypatch):

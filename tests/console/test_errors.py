@@ -1,7 +1,7 @@
 import pytest
 from django.test import Client
 
-from breaker.store import patrol
+from breaker.store.audit import background_check
 from tests.support import Server, eventually
 from tests.support.console import Console
 from tests.support.services import Postgres
@@ -48,7 +48,7 @@ def test_cookies_that_need_https_are_explained(db, settings):
 def test_a_fault_gives_away_nothing_and_names_the_other_kill_switch(client_as, monkeypatch):
     client = client_as("viewer")
     client.raise_request_exception = False
-    monkeypatch.setattr(patrol, "state", lambda: {}["a secret"])
+    monkeypatch.setattr(background_check, "state", lambda: {}["a secret"])
 
     response = client.get("/audit/")
 

@@ -3,7 +3,8 @@ import random
 import pytest
 
 from breaker.engine.commands import SYSTEM, Actor
-from breaker.store import fleets, users
+from breaker.store import fleets
+from breaker.store.accounts import users
 from dashboard import diffs
 from tests.support import policy
 

@@ -7,7 +7,8 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
 from breaker.engine.commands import SYSTEM
-from breaker.store import fleets, tokens, users
+from breaker.store import fleets
+from breaker.store.accounts import tokens, users
 from breaker.store.models import AuditEntry, Role
 
 ROLES = Role.values

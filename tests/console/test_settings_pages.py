@@ -7,7 +7,8 @@ from django.test.utils import CaptureQueriesContext
 
 from breaker.engine.commands import SYSTEM
 from breaker.engine.errors import Conflict
-from breaker.store import fleets, tokens, users
+from breaker.store import fleets
+from breaker.store.accounts import tokens, users
 from breaker.store.models import AuditEntry, Token, User
 from tests.support import concurrently, policy
 

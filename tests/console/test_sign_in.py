@@ -8,7 +8,7 @@ from django.test import Client, RequestFactory
 from django.utils import timezone
 
 from breaker.engine.commands import SYSTEM
-from breaker.store import users
+from breaker.store.accounts import users
 from breaker.store.models import AuditEntry, CacheEntry
 from dashboard.access.sources import source_of
 from tests.support import concurrently

@@ -8,7 +8,7 @@ import pytest
 
 from breaker.engine.commands import SYSTEM
 from breaker.engine.errors import Forbidden
-from breaker.store import users
+from breaker.store.accounts import users
 from tests.support import Server
 from tests.support.identity import Provider
 

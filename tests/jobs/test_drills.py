@@ -14,7 +14,7 @@ from breaker.engine.commands import SYSTEM
 from breaker.engine.errors import Conflict
 from breaker.engine.parsing import parse_policy
 from breaker.jobs import drills
-from breaker.jobs.drills.provoking import Unprovokable, provocation
+from breaker.jobs.drills.traffic import Unprovokable, provocation
 from breaker.store import fleets, kills
 from breaker.store.models import AuditEntry, Drill, DrillSchedule, Fleet
 from tests.support import Server, eventually, free_port, policy

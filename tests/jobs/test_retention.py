@@ -4,7 +4,8 @@ import pytest
 
 from breaker.engine import clock
 from breaker.jobs import retention
-from breaker.store import chain, ledger
+from breaker.store import ledger
+from breaker.store.audit import verify
 from breaker.store.models import ActionRow, AuditEntry, MarkRow, SubjectRow
 from tests.support.stored import StoredFleet
 
@@ -81,7 +82,7 @@ def test_a_finished_run_goes_but_a_tripped_one_stays_stopped(days_later):
     assert subjects("run") == {"run:looping"}
     assert not MarkRow.objects.exists()
     assert fleet.ask(run="looping").reason == "open"
-    assert AuditEntry.objects.count() == entries and chain.verify().ok
+    assert AuditEntry.objects.count() == entries and verify.verify().ok
 
 
 def test_a_permit_that_was_never_reported_is_charged_before_it_goes(days_later):

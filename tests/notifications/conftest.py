@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 import pytest
 from django.utils import timezone
 
-from breaker.jobs.notifications import dispatcher, flight, transport
+from breaker.jobs.notifications import dispatcher, sender, transport
 from tests.notifications.helpers import Shop
 from tests.support.inbox import Inbox
 
@@ -26,8 +26,8 @@ def loopback_only(monkeypatch):
 def wait(monkeypatch):
     """Stops Django's clock, and lifts the limits that go by real time. `wait(seconds=3)` moves it on."""
     monkeypatch.setattr(dispatcher, "LONGEST_RUN_SECONDS", 600)
-    monkeypatch.setattr(flight, "TURN_SECONDS", 600)
-    monkeypatch.setattr(flight, "DEADLINE_SECONDS", 600)
+    monkeypatch.setattr(sender, "TURN_SECONDS", 600)
+    monkeypatch.setattr(sender, "DEADLINE_SECONDS", 600)
     monkeypatch.setattr(transport, "TIMEOUT_SECONDS", 600)
 
     class Stopped(datetime):

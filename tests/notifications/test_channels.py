@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from breaker.engine.errors import Conflict, Invalid
-from breaker.store import addresses, channels
+from breaker.store import channels
+from breaker.store.channels import addresses
 from breaker.store.models import AuditEntry, Channel
 from tests.notifications.helpers import Shop, deliver
 from tests.support import eventually
@@ -148,7 +149,7 @@ def test_deleting_a_channel_does_not_deadlock_with_its_sender(postgres_server, i
 def test_a_server_does_not_load_apprise_until_it_must():
     program = (
         "import sys, breaker.asgi, breaker.urls, breaker.jobs.notifications.dispatcher;"
-        "breaker.store.addresses.read('http://127.0.0.1/');"
+        "breaker.store.channels.addresses.read('http://127.0.0.1/');"
         "assert 'apprise' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program], cwd=Path(__file__).parents[2], check=True)

@@ -4,7 +4,8 @@ from django.test.utils import CaptureQueriesContext
 
 from breaker.engine.commands import SYSTEM
 from breaker.jobs.notifications.retention import forget_deliveries
-from breaker.store import audit, channels, kills, outbox
+from breaker.store import audit, channels, kills
+from breaker.store.audit import outbox
 from breaker.store.models import AuditEntry, Delivery
 from tests.notifications.helpers import ANA, Shop, deliver
 

@@ -5,9 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from breaker.engine.commands import Acknowledge
-from breaker.jobs.notifications.defusing import defused
+from breaker.jobs.notifications.escaping import escaped
 from breaker.jobs.notifications.reminders import remind
-from breaker.store import audit, chain, decisions, kills, links
+from breaker.store import audit, decisions, kills, links
+from breaker.store.audit import verify
 from breaker.store.models import Delivery
 from tests.notifications.helpers import ANA, deliver, texts
 
@@ -22,7 +23,7 @@ def test_a_message_says_what_tripped_and_why_and_links_to_its_page(shop, inbox, 
     lines = text.split("\n")
     assert lines[0] == "Breaker, shop: agent:billing is stopped"
     assert lines[1].startswith('Rule "nothing" on agent:billing saw 1 action')
-    verified = chain.verify()
+    verified = verify.verify()
     assert lines[-2:] == [links.trip(trip), f"Audit head {verified.number}: {verified.head}"]
 
 
@@ -154,7 +155,7 @@ def test_long_names_leave_room_for_the_link_and_the_head(shop, inbox, wait):
     "text", ["wire_transfer", "target:api.stripe.com", "$0.30, 50% (1/2)", "退款 für Ana's", 'Rule "a-b"']
 )
 def test_ordinary_names_are_left_alone(text):
-    assert defused(text) == text
+    assert escaped(text) == text
 
 
 ATTACKS = [
@@ -176,7 +177,7 @@ ATTACKS = [
 @settings(derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from(ATTACKS) | st.text(max_size=5), max_size=40).map("".join))
 def test_no_text_keeps_a_mention_a_link_or_markup(text):
-    safe = defused(text)
+    safe = escaped(text)
 
     assert not re.search(r"[@#<>\[\]`*~&\\\n\u202e]|://|www\.|example/|(^|\s)_", safe)
     assert len(safe.encode()) <= 200

@@ -7,9 +7,10 @@ from django.utils import timezone
 from standardwebhooks.webhooks import Webhook
 
 from breaker.engine.commands import Reauthorize, StartProbe
-from breaker.jobs.notifications import flight, schedule
+from breaker.jobs.notifications import schedule, sender
 from breaker.jobs.notifications.trial import send_test
-from breaker.store import chain, channels, decisions, kills, links
+from breaker.store import channels, decisions, kills, links
+from breaker.store.audit import verify
 from breaker.store.models import AuditEntry, Delivery
 from tests.notifications.helpers import ANA, deliver
 from tests.support import concurrently, eventually, free_port
@@ -32,7 +33,7 @@ def test_a_trip_is_signed_and_says_what_tripped_and_why(shop, inbox):
     assert (data["rule"], data["observed"], data["limit"]) == ("nothing", "1", "0")
     assert (data["trip"], data["url"]) == (trip, links.trip(trip))
     assert data["audit"]["number"] == AuditEntry.objects.get(kind="tripped").number
-    assert chain.verify(data["audit"]["head"]).ok
+    assert verify.verify(data["audit"]["head"]).ok
 
 
 def test_every_stop_and_resume_names_its_subject(shop, inbox):
@@ -93,16 +94,16 @@ def test_a_dead_receiver_gets_one_attempt_a_turn_however_much_waits(shop, inbox,
 
 
 def test_a_kill_need_not_wait_for_a_slow_receiver_to_take_its_backlog(shop, inbox, monkeypatch):
-    monkeypatch.setattr(flight, "TURN_SECONDS", 0)
+    monkeypatch.setattr(sender, "TURN_SECONDS", 0)
     shop.channel(inbox.url)
     shop.trip("a", "b", "c")
     inbox.answering.clear()
-    sender = threading.Thread(target=deliver_elsewhere)
-    sender.start()
+    delivering = threading.Thread(target=deliver_elsewhere)
+    delivering.start()
     eventually(lambda: inbox.attempts)
     shop.kill()
     inbox.answering.set()
-    sender.join()
+    delivering.join()
 
     assert [subject for _, subject in inbox.events()] == ["agent:a", "fleet", "agent:b", "agent:c"]
 
@@ -139,19 +140,19 @@ def test_receivers_that_hang_delay_no_other_channel(shop, inbox, other_inbox):
         shop.channel(other_inbox.url)
     shop.channel(inbox.url)
     shop.trip("a")
-    sender = threading.Thread(target=deliver_elsewhere)
-    sender.start()
+    delivering = threading.Thread(target=deliver_elsewhere)
+    delivering.start()
     eventually(lambda: len(other_inbox.attempts) == 20 and inbox.received)
     shop.trip("b")
     eventually(lambda: len(inbox.received) == 2)
 
     assert not Delivery.objects.filter(failures__gt=0).exists(), "it waited for the others to time out"
     other_inbox.answering.set()
-    sender.join()
+    delivering.join()
 
 
 def test_a_receiver_that_never_finishes_is_given_up_on(shop, inbox, monkeypatch):
-    monkeypatch.setattr(flight, "DEADLINE_SECONDS", 0)
+    monkeypatch.setattr(sender, "DEADLINE_SECONDS", 0)
     channel = shop.channel(inbox.url)
     inbox.answering.clear()
     shop.trip()
@@ -174,7 +175,7 @@ def test_a_sender_that_died_loses_its_channel(shop, inbox, wait):
 
 
 def test_a_lease_outlasts_the_longest_turn():
-    assert timedelta(seconds=flight.DEADLINE_SECONDS + 1) < schedule.LEASE
+    assert timedelta(seconds=sender.DEADLINE_SECONDS + 1) < schedule.LEASE
 
 
 def test_senders_that_run_at_once_send_each_event_once(shop, inbox):

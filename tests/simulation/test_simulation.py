@@ -13,7 +13,9 @@ from breaker.engine.commands import Actor, Reauthorize, StartProbe
 from breaker.engine.decisions.readings import readings
 from breaker.engine.errors import Conflict
 from breaker.engine.parsing import parse_ask, parse_reports
-from breaker.store import chain, decisions, fleets, kills, ledger, loading
+from breaker.store import decisions, fleets, kills, ledger
+from breaker.store.audit import verify
+from breaker.store.ledger import row_cache
 from breaker.store.models import AuditEntry, Kill, SubjectRow, TripRow
 from tests.simulation.model import BUDGET, DAY, Action, Meter, Model, Rule
 from tests.support import policy
@@ -126,8 +128,8 @@ class Simulation:
             self.model.kills.remove(kill.subject)
 
     def restart(self):
-        loading.row_cache.take(fleets.get(FLEET).id, stamp=0)
-        loading.policy_at.cache_clear()
+        row_cache.cached.take(fleets.get(FLEET).id, stamp=0)
+        row_cache.policy_at.cache_clear()
 
     def compare(self):
         stored = {row.subject: (row.state, row.trip.approvals) for row in TripRow.objects.current()}
@@ -172,5 +174,5 @@ def test_the_engine_agrees_with_the_model(db, monkeypatch, seed):
     logged = Counter(AuditEntry.objects.values_list("kind", flat=True))
     assert logged["tripped"] == TripRow.objects.count()
     assert logged["reauthorized"] + logged["probe_started"] == simulation.seen["done"]
-    assert chain.verify().ok
+    assert verify.verify().ok
     assert simulation.seen.keys() >= {"allowed", "open", "done"}

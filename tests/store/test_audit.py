@@ -5,7 +5,8 @@ from django.db.models import Value
 from django.db.models.functions import Replace
 
 from breaker.engine.commands import Actor
-from breaker.store import audit, chain
+from breaker.store import audit
+from breaker.store.audit import verify
 from breaker.store.models import AuditEntry, Installation
 
 
@@ -17,7 +18,7 @@ def entries(db):
 
 
 def test_an_untouched_chain_gives_its_head(entries):
-    assert chain.verify() == chain.verify(entries[1].mac) == chain.Verification(5, entries[-1].mac)
+    assert verify.verify() == verify.verify(entries[1].mac) == verify.Verification(5, entries[-1].mac)
 
 
 @pytest.mark.parametrize(
@@ -38,7 +39,7 @@ def test_an_untouched_chain_gives_its_head(entries):
 def test_any_edit_names_the_first_bad_entry(entries, change):
     AuditEntry.objects.filter(number=3).update(**change)
 
-    result = chain.verify()
+    result = verify.verify()
 
     assert (result.ok, result.number) == (False, 2)
     assert result.problem.startswith("entry 3 ")
@@ -48,18 +49,18 @@ def test_any_edit_names_the_first_bad_entry(entries, change):
 def test_a_deleted_entry_is_missed(entries, number):
     AuditEntry.objects.filter(number=number).delete()
 
-    assert chain.verify().problem.startswith(f"entry {number} is missing")
+    assert verify.verify().problem.startswith(f"entry {number} is missing")
 
 
 def test_a_tail_cut_with_care_shows_against_a_head_kept_elsewhere(entries):
     AuditEntry.objects.filter(number__gt=3).delete()
     Installation.objects.update(audit_number=3, audit_head=entries[2].mac)
 
-    assert chain.verify().ok
-    assert "cut" in chain.verify(entries[4].mac).problem
+    assert verify.verify().ok
+    assert "cut" in verify.verify(entries[4].mac).problem
 
 
 def test_a_chain_made_with_another_key_is_no_good(entries, settings):
     settings.BREAKER_AUDIT_KEY = "another key"
 
-    assert chain.verify().problem == "entry 1 was signed with another key"
+    assert verify.verify().problem == "entry 1 was signed with another key"

@@ -2,7 +2,8 @@ import pytest
 
 from breaker.engine.commands import Actor
 from breaker.engine.errors import Invalid
-from breaker.store import audit, chain
+from breaker.store import audit
+from breaker.store.audit import verify
 from breaker.store.models import AuditEntry
 
 ANA = Actor("ana")
@@ -33,17 +34,17 @@ def test_a_key_that_replaces_a_lost_one_takes_the_log_over(sign):
 
     assert audit.adopt_key(ANA, "lost") == [[1, 2]]
     assert audit.log_key_id() == audit.key_id()
-    assert (chain.verify().problem, chain.verify().unchecked) == ("", 2)
+    assert (verify.verify().problem, verify.verify().unchecked) == ("", 2)
 
 
 def test_only_what_another_key_had_signed_by_then_is_accepted(sign):
     sign("abbaca")
     assert audit.adopt_key(ANA, "laptops") == [[2, 3], [5, 5]]
-    assert chain.verify().ok
+    assert verify.verify().ok
 
     sign("ba")
 
-    assert chain.verify().problem == "entry 8 was signed with another key"
+    assert verify.verify().problem == "entry 8 was signed with another key"
 
 
 @pytest.mark.parametrize(
@@ -62,7 +63,7 @@ def test_an_adoption_hides_no_other_tampering(sign, number, change, first_bad):
 
     AuditEntry.objects.filter(number=number).update(**change)
 
-    assert chain.verify().problem.startswith(f"entry {first_bad} ")
+    assert verify.verify().problem.startswith(f"entry {first_bad} ")
 
 
 def test_adopting_needs_a_reason_and_something_to_accept(sign):

@@ -6,7 +6,8 @@ from breaker.engine import clock
 from breaker.engine.commands import Actor
 from breaker.engine.errors import Conflict, Invalid
 from breaker.engine.parsing import PolicyError, starter_text
-from breaker.store import fleets, seeding
+from breaker.store import fleets
+from breaker.store.ledger import backfill
 from breaker.store.models import Fleet
 from tests.support import policy
 
@@ -43,7 +44,7 @@ def test_an_edit_of_an_old_version_overwrites_nothing(stored_fleet):
 
 
 def test_a_new_budget_starts_from_history_in_its_window(stored_fleet, skip_ahead, monkeypatch):
-    monkeypatch.setattr(seeding, "ACTIONS_PER_STEP", 3)
+    monkeypatch.setattr(backfill, "ACTIONS_PER_STEP", 3)
     fleet = stored_fleet(STEPS)
     fleet.report(cost=50, at=clock.rfc3339(clock.now() - 2 * clock.HOUR))
     fleet.post(*[{"agent": "bot", "action": "work", "cost": "0.1"}] * 10)
@@ -61,14 +62,14 @@ def test_what_agents_do_while_history_is_read_is_counted_once(stored_fleet, monk
     fleet = stored_fleet(STEPS)
     fleet.report(cost=1)
     permit = fleet.ask(cost=9)
-    read_history = seeding.Seeder.read_history
+    read_history = backfill.Seeder.read_history
 
     def read_while_agents_work(seeder):
         read_history(seeder)
         fleet.post({"id": permit.id, "cost": 2}, {"agent": "bot", "action": "work", "cost": 4})
         fleet.ask(cost=8)
 
-    monkeypatch.setattr(seeding.Seeder, "read_history", read_while_agents_work)
+    monkeypatch.setattr(backfill.Seeder, "read_history", read_while_agents_work)
     fleet.set_policy(BUDGET)
 
     assert fleet.meter("budget") == (7, 8)

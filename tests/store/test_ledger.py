@@ -11,7 +11,8 @@ from breaker.engine.decisions import asks
 from breaker.engine.errors import Conflict, NotFound, Unavailable
 from breaker.engine.parsing import parse_ask, parse_reports
 from breaker.engine.state.totals import Totals
-from breaker.store import codec, decisions, evidence, ledger
+from breaker.store import codec, decisions, ledger
+from breaker.store.ledger import evidence
 from breaker.store.models import ActionRow, AuditEntry, TripRow
 
 BUDGET = "name: budget, signal: spend, limit: 10"

@@ -18,8 +18,8 @@ from breaker.engine.decisions.readings import readings
 from breaker.engine.names import FLEET
 from breaker.engine.state.totals import NOTHING
 from breaker.engine.state.trips import CURRENT
-from breaker.store.counts import load as load_counts
 from breaker.store.fleets import policy_of
+from breaker.store.ledger.counts import load as load_counts
 from breaker.store.models import ActionRow, Fleet, Kill, SubjectRow, TripRow
 
 OUTCOMES = ("allowed", *get_args(Reason))

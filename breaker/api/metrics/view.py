@@ -6,7 +6,7 @@ from prometheus_client.metrics_core import Metric
 from rest_framework.request import Request
 
 from breaker.api.base import Endpoint, operation
-from breaker.api.metrics import fleets, plumbing
+from breaker.api.metrics import fleets, health
 from breaker.store.models import Fleet, Scope
 
 
@@ -15,7 +15,7 @@ class Snapshot:
 
     def collect(self) -> Iterator[Metric]:
         real = list(Fleet.objects.real())
-        for collect in (*fleets.COLLECTORS, *plumbing.COLLECTORS):
+        for collect in (*fleets.COLLECTORS, *health.COLLECTORS):
             yield from collect(real)
 
 

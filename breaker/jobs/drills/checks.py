@@ -10,8 +10,8 @@ from breaker.engine.commands import Reauthorize, StartProbe
 from breaker.engine.errors import Conflict
 from breaker.engine.parsing import parse_policy
 from breaker.engine.policy.file.rewriting import with_rules
-from breaker.jobs.drills.provoking import BATCH, Provocation, Unprovokable, provocation
 from breaker.jobs.drills.stage import DRILL, Failure, Overruled, Reply, Stage, Unreachable, staged
+from breaker.jobs.drills.traffic import BATCH, CannotTrigger, Traffic, traffic_for
 from breaker.store import decisions, kills
 
 AGENT = {"agent": "drill", "action": "drill"}
@@ -74,14 +74,14 @@ def _plan(text: str) -> Iterator[Check | Trial]:
     for index, rule in enumerate(policy.rules):
         name = f'rule "{rule.name}"'
         try:
-            found = provocation(policy, rule)
-        except Unprovokable as why:
+            found = traffic_for(policy, rule)
+        except CannotTrigger as why:
             yield Check(name, "skipped", str(why))
         else:
             yield Trial(name, with_rules(text, [index], found.helper_rule), partial(_rule, found))
 
 
-def _rule(found: Provocation, stage: Stage) -> str:
+def _rule(found: Traffic, stage: Stage) -> str:
     for start in range(0, len(found.reports), BATCH):
         stage.report(found.reports[start : start + BATCH])
     first = stage.ask(found.ask)

@@ -18,7 +18,8 @@ from django.utils import timezone
 
 from breaker.engine.commands import Actor
 from breaker.engine.names import FLEET
-from breaker.store import fleets, tokens
+from breaker.store import fleets
+from breaker.store.accounts import tokens
 from breaker.store.models import Fleet, Kill
 
 DRILL = Actor("drill")

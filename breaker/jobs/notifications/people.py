@@ -8,8 +8,7 @@ from urllib.parse import unquote
 from breaker.engine.errors import Invalid
 from breaker.jobs.notifications import transport
 from breaker.jobs.notifications.transport import Undelivered
-from breaker.store import addresses
-from breaker.store.channels import Credentials
+from breaker.store.channels import Credentials, addresses
 
 if TYPE_CHECKING:
     from apprise import NotifyBase

@@ -6,9 +6,9 @@ from django.utils import timezone
 
 from breaker.engine.commands import Actor
 from breaker.jobs.notifications import schedule, webhooks, wording
+from breaker.jobs.notifications.batches import Batch
 from breaker.jobs.notifications.events import Facts, Head
-from breaker.jobs.notifications.flight import DEADLINE_SECONDS, Flight
-from breaker.jobs.notifications.parcels import Parcel
+from breaker.jobs.notifications.sender import DEADLINE_SECONDS, Sender
 from breaker.store.models import Channel
 
 
@@ -24,9 +24,9 @@ def send_test(channel: Channel, by: Actor) -> str:
         data={"detail": "This channel works. Nothing was stopped."},
     )
     content = wording.single(facts) if channel.is_for_people else webhooks.payload(channel, facts, 0)
-    landed = threading.Event()
-    flight = Flight(channel, [Parcel([], content)], landed.set)
-    landed.wait(DEADLINE_SECONDS)
-    *_, error = flight.outcome()
+    done = threading.Event()
+    sender = Sender(channel, [Batch([], content)], done.set)
+    done.wait(DEADLINE_SECONDS)
+    *_, error = sender.outcome()
     schedule.settle_test(channel, error)
     return error

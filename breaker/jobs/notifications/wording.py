@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from datetime import timedelta
 
 from breaker.engine import clock
-from breaker.jobs.notifications.defusing import defused
+from breaker.jobs.notifications.escaping import escaped
 from breaker.jobs.notifications.events import Facts, Head
 from breaker.jobs.notifications.people import Message, Tone
 from breaker.store import links
@@ -38,16 +38,16 @@ _BY_SEVERITY: tuple[Tone, ...] = ("failure", "warning", "info", "success")
 
 def single(facts: Facts) -> Message:
     template, _, tone = _kind(facts.kind)
-    actor, data = defused(facts.actor or "Somebody", 40), facts.data
+    actor, data = escaped(facts.actor or "Somebody", 40), facts.data
     subject = _subject(facts.subject) if facts.fleet or facts.subject != "fleet" else "every fleet"
     title = template.format(subject=subject, actor=actor, verdict=data.get("verdict", "ended"))
-    lines = [defused(str(data[key]), 300) for key in ("detail", "probe_failure") if data.get(key)]
+    lines = [escaped(str(data[key]), 300) for key in ("detail", "probe_failure") if data.get(key)]
     if facts.reason:
-        lines.append(f"Reason: {defused(facts.reason)}")
+        lines.append(f"Reason: {escaped(facts.reason)}")
     if facts.kind in ("tripped", "probe_ended"):
         lines.append("It stays stopped until a person re-authorizes it.")
     if count := data.get("in_flight_count"):
-        lines.append(f"In flight: {_count(count, 'action')}.")
+        lines.append(f"In sender: {_count(count, 'action')}.")
     lines.append(f"At {facts.at:%Y-%m-%d %H:%M:%S} UTC.")
     return _message(facts.fleet or "all fleets", title, lines, facts.url, facts.head, tone)
 
@@ -75,7 +75,7 @@ def reminder(fleet: str, trips: Sequence[TripRow], count: int, waited: timedelta
     lines.append("Acknowledge to end these reminders and leave things stopped.")
     if count == 1:
         title, url = f"{_subject(trips[0].subject)} is still stopped", links.trip(trips[0].id)
-        lines.insert(0, defused(trips[0].trip.detail, 300))
+        lines.insert(0, escaped(trips[0].trip.detail, 300))
     else:
         title, url = f"{count:,} breakers are still open", links.home()
         lines.insert(0, f"Stopped: {_some((trip.subject for trip in trips), count)}.")
@@ -98,7 +98,7 @@ def _kind(kind: str) -> tuple[str, str, Tone]:
 
 
 def _group(verb: str, rule: str, subjects: list[str]) -> str:
-    line = f"{len(subjects):,} {verb}" + (f' (rule "{defused(rule, 60)}")' if rule else "")
+    line = f"{len(subjects):,} {verb}" + (f' (rule "{escaped(rule, 60)}")' if rule else "")
     named = dict.fromkeys(filter(None, subjects))
     return f"{line}: {_some(named, len(named))}." if named else f"{line}."
 
@@ -109,7 +109,7 @@ def _some(subjects: Iterable[str], count: int) -> str:
 
 
 def _subject(subject: str) -> str:
-    return "the whole fleet" if subject == "fleet" else defused(subject, 80)
+    return "the whole fleet" if subject == "fleet" else escaped(subject, 80)
 
 
 def _count(count: int, noun: str) -> str:

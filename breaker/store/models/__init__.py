@@ -1,10 +1,10 @@
 from breaker.store.models.actions import ActionRow
-from breaker.store.models.answers import StoredAnswer
 from breaker.store.models.audit import AuditEntry, Installation
 from breaker.store.models.cache import CacheEntry
 from breaker.store.models.channels import Channel, Delivery
 from breaker.store.models.drills import Drill, DrillSchedule
 from breaker.store.models.fleets import Fleet, PolicyVersion
+from breaker.store.models.idempotency import StoredAnswer
 from breaker.store.models.jobs import JobRun
 from breaker.store.models.kills import Kill
 from breaker.store.models.subjects import MarkRow, SubjectRow

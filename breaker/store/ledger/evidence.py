@@ -11,7 +11,8 @@ from breaker.engine.clock import Instant
 from breaker.engine.names import FLEET
 from breaker.engine.state.actions import Action
 from breaker.engine.state.trips import Trip
-from breaker.store import codec, tables
+from breaker.store import codec
+from breaker.store.ledger import tables
 from breaker.store.models import ActionRow
 
 IN_FLIGHT_KEPT = 200
@@ -33,7 +34,7 @@ def for_audit(actions: list[Action], count: int) -> dict[str, Any]:
     return {"in_flight": listed, "in_flight_count": count}
 
 
-class Witness:
+class EvidenceCollector:
     """Gathers evidence while a fleet is locked, at a cost of trips plus permits rather than their product.
 
     An outage opens hundreds of breakers in one transaction, so after a few searches of the open
@@ -45,7 +46,7 @@ class Witness:
         self._searches = 0
         self._permits: dict[str, dict[str, Instant]] | None = None  # expiries by subject, then by id
 
-    def saw(self, written: Iterable[Action]) -> None:
+    def note_written(self, written: Iterable[Action]) -> None:
         if self._permits is None:
             return
         for action in written:
@@ -65,7 +66,7 @@ class Witness:
         first = heapq.nsmallest(IN_FLIGHT_KEPT, permits, key=permits.__getitem__)
         return list(filter(None, tables.ACTIONS.read(self.fleet_id, first).values())), len(permits)
 
-    def testify(self, trip: Trip) -> codec.Evidence:
+    def collect_evidence(self, trip: Trip) -> codec.Evidence:
         """Store the evidence of a trip that has just been written."""
         numbers = ", ".join(map(str, trip.recent or [0]))
         with connection.cursor() as cursor:  # plain SQL: the ORM would cost more than all the rest

@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _create(args: argparse.Namespace) -> None:
-    from breaker.store import users
+    from breaker.store.accounts import users
 
     safeguards.refuse_mismatch()
     typed = _typed_password(args)
@@ -54,7 +54,7 @@ def _create(args: argparse.Namespace) -> None:
 
 
 def _set_password(args: argparse.Namespace) -> None:
-    from breaker.store import users
+    from breaker.store.accounts import users
 
     safeguards.refuse_mismatch()
     user = users.get(args.name)
@@ -67,7 +67,7 @@ def _set_password(args: argparse.Namespace) -> None:
 
 
 def _change(args: argparse.Namespace) -> None:
-    from breaker.store import users
+    from breaker.store.accounts import users
 
     changes_more = args.role is not None or args.email is not None or args.remove_totp
     if args.active is None and not changes_more:

@@ -1,4 +1,4 @@
-"""The state of the audit chain at a bounded cost: its newest part now, and all of it in rounds."""
+"""Verifies the audit log: the newest entries on each request, and the rest in the background."""
 
 import logging
 from contextlib import suppress
@@ -9,10 +9,11 @@ from django.core.cache import cache
 
 from breaker.engine import clock
 from breaker.engine.commands import SYSTEM
-from breaker.store import audit, chain
+from breaker.store import audit
+from breaker.store.audit import verify
 from breaker.store.models import AuditEntry
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("breaker.store.patrol")  # logger names are public
 
 NEWEST = 500
 STRIDE = 5_000
@@ -21,7 +22,7 @@ _KEY = "audit-patrol"
 
 
 @dataclass(frozen=True)
-class Patrol:
+class Progress:
     """Where the round under way has got to, and how the last one ended."""
 
     number: int = 0
@@ -30,17 +31,17 @@ class Patrol:
     problem: str = ""
 
 
-def check_newest() -> chain.Verification:
+def check_newest() -> verify.Verification:
     before = AuditEntry.objects.order_by("-number").values_list("number", "mac")[NEWEST : NEWEST + 1]
-    start = next((chain.Verification(number, mac) for number, mac in before), None)
-    return chain.verify(after=start)
+    start = next((verify.Verification(number, mac) for number, mac in before), None)
+    return verify.verify(after=start)
 
 
-def state() -> Patrol:
-    """Signed, so that whoever changes an entry cannot also move the patrol past it."""
+def state() -> Progress:
+    """Signed, so that whoever changes an entry cannot also move the check past it."""
     with suppress(signing.BadSignature):
-        return Patrol(**signing.loads(str(cache.get(_KEY)), salt=_KEY))
-    return Patrol()
+        return Progress(**signing.loads(str(cache.get(_KEY)), salt=_KEY))
+    return Progress()
 
 
 def advance() -> None:
@@ -48,11 +49,11 @@ def advance() -> None:
     old, now = state(), clock.now()
     if old.number == 0 and not old.problem and now < old.ended_at + REST:
         return
-    reached = chain.verify(after=chain.Verification(old.number, old.head), limit=STRIDE)
+    reached = verify.verify(after=verify.Verification(old.number, old.head), limit=STRIDE)
     if reached.ok and reached.number == old.number + STRIDE:
         new = replace(old, number=reached.number, head=reached.head)
     else:
-        new = Patrol(ended_at=now, problem=reached.problem)
+        new = Progress(ended_at=now, problem=reached.problem)
     if new.problem and new.problem != old.problem:
         logger.error("The audit chain is broken: %s.", new.problem)
         audit.record("audit_broken", SYSTEM, detail=new.problem)

@@ -19,12 +19,12 @@ HIGHEST_LOOP_SCORE = 14  # that a repeated call is sure to pass, whatever it is 
 LOOP_STEPS = 24
 
 
-class Unprovokable(Exception):
+class CannotTrigger(Exception):
     """Says why a drill cannot make this rule fire."""
 
 
 @dataclass(frozen=True)
-class Provocation:
+class Traffic:
     """After `reports`, the rule must refuse `ask`."""
 
     rule: Rule
@@ -38,95 +38,95 @@ class Provocation:
         return self.harmless_ask | self.figures
 
 
-def provocation(policy: Policy, rule: Rule) -> Provocation:
+def traffic_for(policy: Policy, rule: Rule) -> Traffic:
     if policy.mode == "observe":
-        raise Unprovokable("The policy's mode is observe, so it only warns.")
+        raise CannotTrigger("The policy's mode is observe, so it only warns.")
     if rule.effect == "warn":
-        raise Unprovokable("It only warns.")
+        raise CannotTrigger("It only warns.")
     signal = signal_named(rule.signal)(rule, policy.timezone)
     fields = example(policy, signal)
     if fields is None:
-        raise Unprovokable("No action that the drill can make up matches it at this time.")
+        raise CannotTrigger("No action that the drill can make up matches it at this time.")
     recipe = _budget if isinstance(signal, Budget) else _RECIPES.get(rule.signal)
     if recipe is None:
-        raise Unprovokable("It needs days of history.")
-    plain = Provocation(rule, {name: value for name, value in fields.items() if name != "anomaly"})
+        raise CannotTrigger("It needs days of history.")
+    plain = Traffic(rule, {name: value for name, value in fields.items() if name != "anomaly"})
     found = recipe(policy, signal, plain)
     is_brief = isinstance(rule.window, Sliding) and rule.window.length < SHORTEST_WINDOW
     if is_brief and len(found.reports) > (BATCH if rule.effect == "trip" else 0):
-        raise Unprovokable("Its window is too short to fill reliably.")
+        raise CannotTrigger("Its window is too short to fill reliably.")
     return found
 
 
-def _budget(policy: Policy, signal: Signal, plain: Provocation) -> Provocation:
+def _budget(policy: Policy, signal: Signal, plain: Traffic) -> Traffic:
     amount = quantities.text(_at_most(signal.rule.limit + 1, quantities.LARGEST))
     kind, _, name = signal.name.partition(".")
     figures: Fields = {"amounts": {name: amount}} if name else {"cost" if kind == "spend" else kind: amount}
     return replace(plain, figures=figures)
 
 
-def _actions(policy: Policy, signal: Signal, plain: Provocation) -> Provocation:
+def _actions(policy: Policy, signal: Signal, plain: Traffic) -> Traffic:
     if signal.window.kind != "action":
         return _repeated(plain, _count(signal))
     _at_most(signal.rule.limit + 1, 1)
     return plain
 
 
-def _errors(policy: Policy, signal: Signal, plain: Provocation) -> Provocation:
+def _errors(policy: Policy, signal: Signal, plain: Traffic) -> Traffic:
     return _repeated(plain, _count(signal), outcome=min(signal.rule.outcomes))
 
 
-def _error_rate(policy: Policy, signal: Signal, plain: Provocation) -> Provocation:
+def _error_rate(policy: Policy, signal: Signal, plain: Traffic) -> Traffic:
     _at_most(signal.rule.limit, Decimal("0.999999999"))
     return _repeated(plain, max(signal.rule.min_actions, 1), outcome=min(signal.rule.outcomes))
 
 
-def _retries(policy: Policy, signal: Signal, plain: Provocation) -> Provocation:
+def _retries(policy: Policy, signal: Signal, plain: Traffic) -> Traffic:
     again = {"args": "again", "attempt": 2}
     return replace(_repeated(plain, _count(signal), error="drill", **again), figures=again)
 
 
-def _anomalies(policy: Policy, signal: Signal, plain: Provocation) -> Provocation:
+def _anomalies(policy: Policy, signal: Signal, plain: Traffic) -> Traffic:
     if signal.rule.effect == "cap" and signal.rule.match:
-        raise Unprovokable("It caps by a filter that anomalies and asks may not share.")
+        raise CannotTrigger("It caps by a filter that anomalies and asks may not share.")
     return replace(plain, reports=[example(policy, signal) or {}] * _within_reach(_count(signal)))
 
 
-def _repeats(policy: Policy, signal: Signal, plain: Provocation) -> Provocation:
+def _repeats(policy: Policy, signal: Signal, plain: Traffic) -> Traffic:
     _at_most(signal.rule.limit, HIGHEST_LOOP_SCORE - 1)
     return _repeated(plain, LOOP_STEPS, args="again", result="the same")
 
 
-def _reentries(policy: Policy, signal: Signal, plain: Provocation) -> Provocation:
+def _reentries(policy: Policy, signal: Signal, plain: Traffic) -> Traffic:
     return _repeated(plain, _count(signal) + 1)
 
 
-def _duration(policy: Policy, signal: Signal, plain: Provocation) -> Provocation:
+def _duration(policy: Policy, signal: Signal, plain: Traffic) -> Traffic:
     if not plain.ask["run"]:
-        raise Unprovokable("It matches no action that has a run.")
+        raise CannotTrigger("It matches no action that has a run.")
     ago = math.ceil(_at_most(signal.rule.limit, 365 * 86_400)) * clock.SECOND + clock.HOUR
     return _repeated(plain, 1, at=clock.rfc3339(clock.now() - ago))
 
 
-def _context(policy: Policy, signal: Signal, plain: Provocation) -> Provocation:
+def _context(policy: Policy, signal: Signal, plain: Traffic) -> Traffic:
     _at_most(signal.rule.limit, Decimal("0.999999999"))
     return replace(plain, figures={"context": 1})
 
 
-def _targets(policy: Policy, signal: Signal, plain: Provocation) -> Provocation:
+def _targets(policy: Policy, signal: Signal, plain: Traffic) -> Traffic:
     *reports, ask = _different(policy, signal, "target", _count(signal) + 1)
     return replace(plain, reports=reports, harmless_ask=ask)
 
 
-def _new_targets(policy: Policy, signal: Signal, plain: Provocation) -> Provocation:
+def _new_targets(policy: Policy, signal: Signal, plain: Traffic) -> Traffic:
     found = _targets(policy, signal, plain)
     first_day = plain.ask | {"at": clock.rfc3339(clock.now() - 7 * clock.DAY)}  # the same weekday and hour
     return replace(found, reports=[first_day, *found.reports])
 
 
-def _tripped_runs(policy: Policy, signal: Signal, plain: Provocation) -> Provocation:
+def _tripped_runs(policy: Policy, signal: Signal, plain: Traffic) -> Traffic:
     if signal.rule.effect == "cap":
-        raise Unprovokable("A cap on tripped runs cannot be told apart from the trips themselves.")
+        raise CannotTrigger("A cap on tripped runs cannot be told apart from the trips themselves.")
     *reports, ask = _different(policy, signal, "run", _count(signal) + 1)
     helper = "{name: trips-every-run-in-a-drill, signal: actions, per: run, limit: 0}"
     return replace(plain, reports=reports, harmless_ask=ask, helper_rule=helper)
@@ -136,11 +136,11 @@ def _different(policy: Policy, signal: Signal, field: str, count: int) -> list[F
     made = (example(policy, signal, f"drill-{number}") for number in range(_within_reach(count)))
     by_value = {fields[field]: fields for fields in made if fields}
     if len(by_value) < count or signal.per == field:
-        raise Unprovokable(f"The drill cannot make up enough different {field}s that it counts.")
+        raise CannotTrigger(f"The drill cannot make up enough different {field}s that it counts.")
     return list(by_value.values())
 
 
-def _repeated(plain: Provocation, count: int, **more: object) -> Provocation:
+def _repeated(plain: Traffic, count: int, **more: object) -> Traffic:
     return replace(plain, reports=[plain.harmless_ask | more] * _within_reach(count))
 
 
@@ -150,17 +150,17 @@ def _count(signal: Signal) -> int:
 
 def _within_reach(count: int) -> int:
     if count > MOST_ACTIONS:
-        raise Unprovokable(f"It would take more than {MOST_ACTIONS:,} actions.")
+        raise CannotTrigger(f"It would take more than {MOST_ACTIONS:,} actions.")
     return count
 
 
 def _at_most(needed: Decimal, most: Decimal | int) -> Decimal:
     if needed > most:
-        raise Unprovokable("Its limit is beyond what a drill can reach.")
+        raise CannotTrigger("Its limit is beyond what a drill can reach.")
     return needed
 
 
-_RECIPES: dict[str, Callable[[Policy, Signal, Provocation], Provocation]] = {
+_RECIPES: dict[str, Callable[[Policy, Signal, Traffic], Traffic]] = {
     "actions": _actions,
     "errors": _errors,
     "error_rate": _error_rate,

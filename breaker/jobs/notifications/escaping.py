@@ -17,7 +17,7 @@ _ACTIVE = re.compile(
 )
 
 
-def defused(text: str, longest: int = 200) -> str:
+def escaped(text: str, longest: int = 200) -> str:
     """One line of at most `longest` bytes, since that is how services count."""
     # Category C holds control characters, invisible ones and those that turn the text's direction.
     visible = "".join(" " if unicodedata.category(one)[0] == "C" else one for one in text[: 4 * longest])

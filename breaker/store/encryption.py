@@ -14,18 +14,18 @@ if TYPE_CHECKING:
 
 
 class Unreadable(Exception):
-    """Sealed with another key, or damaged."""
+    """Encrypted with another key, or damaged."""
 
 
-def seal(text: str) -> str:
+def encrypt(text: str) -> str:
     return _cipher().encrypt(text.encode()).decode()
 
 
-def unseal(sealed: str) -> str:
+def decrypt(encrypted: str) -> str:
     from cryptography.fernet import InvalidToken
 
     try:
-        return _cipher().decrypt(sealed.encode()).decode()
+        return _cipher().decrypt(encrypted.encode()).decode()
     except InvalidToken:
         raise Unreadable from None
 

@@ -11,7 +11,7 @@ from django.conf import settings
 from breaker import environment
 from breaker.cli.background import celery_app
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("breaker.cli.worker")  # logger names are public
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,7 +11,7 @@ from breaker.engine.parsing import parse_policy
 from breaker.engine.policy.model import Policy
 from breaker.engine.state.actions import Call
 from breaker.engine.state.rows import Rows, Table
-from breaker.store import tables
+from breaker.store.ledger import tables
 from breaker.store.models import PolicyVersion
 
 CACHED_ROWS = 12_000  # in all fleets together
@@ -91,4 +91,4 @@ class RowCache:
                 self._size -= self._kept.popitem(last=False)[1][2]
 
 
-row_cache = RowCache()
+cached = RowCache()

@@ -13,7 +13,7 @@ from breaker.engine import clock
 from breaker.engine.commands import Actor
 from breaker.engine.errors import no_reason
 from breaker.engine.state.events import Event
-from breaker.store import outbox
+from breaker.store.audit import outbox
 from breaker.store.free_text import storable
 from breaker.store.models import AuditEntry, Fleet, Installation
 

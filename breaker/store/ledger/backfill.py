@@ -9,14 +9,14 @@ from breaker.engine.signals import Budget
 from breaker.engine.state.actions import Action
 from breaker.engine.state.editor import edit_meter
 from breaker.engine.state.meters import Meter
-from breaker.store import codec, tables
-from breaker.store.ledger import Ledger, locked
+from breaker.store import codec
+from breaker.store.ledger import Ledger, locked, tables
 from breaker.store.models import ActionRow, Fleet
 
 ACTIONS_PER_STEP = 1000
 
 
-class Seeder:
+class Backfill:
     """Fills slots that no active policy uses yet. A settled action never changes, so it is read unlocked."""
 
     def __init__(self, fleet: Fleet, budgets: list[Budget]) -> None:

@@ -10,7 +10,7 @@ from breaker.store.models.fleets import new_stamp
 
 
 @dataclass(frozen=True)
-class Latches:
+class KillCache:
     stamp: int | None
     kills: dict[int | None, dict[str, Signature]]  # by fleet id, then by subject
     revoked_tokens: frozenset[int]
@@ -19,21 +19,21 @@ class Latches:
         return self.kills.get(None, {}) | self.kills.get(fleet_id, {})
 
 
-_cached = Latches(None, {}, frozenset())
+_cached = KillCache(None, {}, frozenset())
 
 
-def current(stamp: int | None) -> Latches:
+def current(stamp: int | None) -> KillCache:
     """`stamp` must have been read just now, and before this call."""
     global _cached  # noqa: PLW0603
-    latches = _cached
-    if stamp is None or stamp != latches.stamp:
+    cached = _cached
+    if stamp is None or stamp != cached.stamp:
         kills: dict[int | None, dict[str, Signature]] = defaultdict(dict)
         for kill in Kill.objects.engaged().order_by("-at"):  # so that a subject keeps its earliest
             signature = Signature(kill.actor, clock.from_datetime(kill.at), kill.reason, kill.via)
             kills[kill.fleet_id][kill.subject] = signature
         revoked = Token.objects.filter(revoked_at__isnull=False, fleet__isnull=False)
-        latches = _cached = Latches(stamp, dict(kills), frozenset(revoked.values_list("id", flat=True)))
-    return latches
+        cached = _cached = KillCache(stamp, dict(kills), frozenset(revoked.values_list("id", flat=True)))
+    return cached
 
 
 def changed(installation: Installation) -> None:

@@ -15,14 +15,14 @@ WEBHOOKS_CONSIDERED = 1000
 LARGEST_DIGEST = 10_000
 
 
-class Parcel(NamedTuple):
+class Batch(NamedTuple):
     """One message, and the deliveries that it fulfils."""
 
     deliveries: list[Delivery]
     content: webhooks.Payload | Message
 
 
-def pack(channel: Channel, now: datetime, *, urgent_only: bool) -> list[Parcel]:
+def pack(channel: Channel, now: datetime, *, urgent_only: bool) -> list[Batch]:
     pending = channel.deliveries.pending().order_by("-urgent", "id")
     if urgent_only:
         pending = pending.filter(urgent=Value(True))
@@ -30,7 +30,7 @@ def pack(channel: Channel, now: datetime, *, urgent_only: bool) -> list[Parcel]:
         return _for_people(channel, list(pending[:LARGEST_DIGEST]), now)
     deliveries = _in_turn(list(pending[:WEBHOOKS_CONSIDERED]), now)[:WEBHOOKS_PER_TURN]
     return [
-        Parcel([delivery], webhooks.payload(channel, facts, delivery.id))
+        Batch([delivery], webhooks.payload(channel, facts, delivery.id))
         for delivery, facts in zip(deliveries, facts_of(deliveries, channel.fleet.name), strict=True)
     ]
 
@@ -44,18 +44,18 @@ def _in_turn(pending: list[Delivery], now: datetime) -> list[Delivery]:
     return sorted(due, key=lambda one: (not one.urgent, lanes[one.urgent, one.subject].failures, one.id))
 
 
-def _for_people(channel: Channel, pending: list[Delivery], now: datetime) -> list[Parcel]:
+def _for_people(channel: Channel, pending: list[Delivery], now: datetime) -> list[Batch]:
     """At most three messages: what is urgent, everything else, and a reminder."""
     urgent = [one for one in pending if one.urgent]
     reminding = [one for one in pending if one.kind == reminders.KIND]
     others = [one for one in pending if not one.urgent and one.kind != reminders.KIND]
-    parcels = [Parcel(group, _message(channel, group)) for group in (urgent, others) if group]
+    batches = [Batch(group, _message(channel, group)) for group in (urgent, others) if group]
     if reminding and (reminder := reminders.message(channel, now)):
-        parcels.append(Parcel(reminding, reminder))
+        batches.append(Batch(reminding, reminder))
     elif reminding:
         channel.deliveries.pending().filter(kind=reminders.KIND).delete()
     # What the service has refused most often goes last, so that it cannot block the rest for ever.
-    return sorted(parcels, key=lambda parcel: min(one.failures for one in parcel.deliveries))
+    return sorted(batches, key=lambda batch: min(one.failures for one in batch.deliveries))
 
 
 def _message(channel: Channel, deliveries: list[Delivery]) -> Message:

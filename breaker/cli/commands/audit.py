@@ -28,11 +28,11 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _verify(args: argparse.Namespace) -> None:
-    from breaker.store import chain
+    from breaker.store.audit import verify
 
     if args.head is not None and not args.head.strip():  # such as an unset shell variable
         raise CommandError("--head is empty.")
-    result = chain.verify(args.head and args.head.strip().lower())
+    result = verify.verify(args.head and args.head.strip().lower())
     unchecked = f" Under another key, and so unchecked: {result.unchecked:,}." if result.unchecked else ""
     if not result.ok:
         raise CommandError(f"The audit log is not intact: {result.problem}.{unchecked}")

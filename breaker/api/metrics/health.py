@@ -11,7 +11,8 @@ from breaker import __version__
 from breaker.api.metrics.families import counter, gauge
 from breaker.jobs import health
 from breaker.jobs.notifications.events import Head
-from breaker.store import channels, patrol
+from breaker.store import channels
+from breaker.store.audit import background_check
 from breaker.store.models import Channel, Delivery, Drill, Fleet
 
 
@@ -48,7 +49,9 @@ def assurance(fleets: list[Fleet]) -> Iterator[Metric]:
     failing = set(Drill.objects.failing().values_list("fleet_id", flat=True))
     drills = ((fleet, fleet.id in failing) for fleet in fleets)
     yield gauge("drill_failing", "1 if the fleet's latest drill failed.", "fleet", drills)
-    yield gauge("audit_broken", "1 if the audit log does not verify.", "", [[bool(patrol.state().problem)]])
+    yield gauge(
+        "audit_broken", "1 if the audit log does not verify.", "", [[bool(background_check.state().problem)]]
+    )
     yield counter("audit_entries", "The length of the audit log.", "", [[Head.latest().number]])
     yield gauge("build_info", "The version of the server that answered.", "version", [(__version__, 1)])
 

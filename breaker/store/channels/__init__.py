@@ -13,7 +13,9 @@ from django.db.models.functions import Coalesce
 from breaker.engine.commands import Actor
 from breaker.engine.errors import Conflict, Invalid, NotFound
 from breaker.engine.names import clean_name
-from breaker.store import addresses, audit, outbox, sealing
+from breaker.store import audit, encryption
+from breaker.store.audit import outbox
+from breaker.store.channels import addresses
 from breaker.store.models import Channel, Delivery, Fleet, Installation
 
 MOST_CHANNELS = 50  # in a fleet: each costs a row for every event, written while agents wait
@@ -66,9 +68,9 @@ def create(
         name=clean_name(name, "name") if name.strip() else "",
         kind=address.kind,
         service=address.service,
-        sealed=sealing.seal(json.dumps(Credentials(address.url, secret)._asdict())),
+        sealed=encryption.encrypt(json.dumps(Credentials(address.url, secret)._asdict())),
         key_id=audit.key_id(),
-        fingerprint=sealing.fingerprint(address.url),
+        fingerprint=encryption.fingerprint(address.url),
         events=_clean_events(events or (PAGER_EVENTS if address.service in PAGERS else DEFAULT_EVENTS)),
         remind_minutes=_clean_reminder(remind_minutes, is_webhook),
         created_by=by.name,
@@ -106,13 +108,13 @@ def get(channel_id: int) -> Channel:
 
 
 def exists(fleet: Fleet, url: str, name: str) -> bool:
-    fingerprint = sealing.fingerprint(addresses.read(url).url)
+    fingerprint = encryption.fingerprint(addresses.read(url).url)
     return fleet.channels.filter(fingerprint=fingerprint, name=name).exists()
 
 
 def credentials(channel: Channel) -> Credentials:
-    """Raises `sealing.Unreadable`."""
-    return Credentials(**json.loads(sealing.unseal(channel.sealed)))
+    """Raises `encryption.Unreadable`."""
+    return Credentials(**json.loads(encryption.decrypt(channel.sealed)))
 
 
 def problem(channel: Channel) -> str:

@@ -8,7 +8,7 @@ import logging
 
 from breaker.cli.background import celery_app
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("breaker.cli.beat")  # logger names are public
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

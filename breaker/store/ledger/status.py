@@ -12,25 +12,26 @@ from breaker.engine.decisions.stops import stops
 from breaker.engine.policy.model import Policy
 from breaker.engine.state.rows import Rows
 from breaker.engine.state.subjects import Subject
-from breaker.store import codec, latches
+from breaker.store import codec
+from breaker.store.ledger import kill_cache
+from breaker.store.ledger.tables import KEYS_PER_QUERY
 from breaker.store.models import TripRow
-from breaker.store.tables import KEYS_PER_QUERY
 
 
 class Stamps(NamedTuple):
     """While these stay the same, so does every answer about what is stopped in a fleet."""
 
     trips: int
-    latches: int | None
+    kills: int | None
 
 
-class Standing:
+class Status:
     """A fleet's kills, and the breakers of some of its subjects."""
 
     def __init__(self, fleet_id: int, stamps: Stamps, subjects: Collection[str]) -> None:
         self.stamps = stamps
-        self.latches = latches.current(stamps.latches)
-        rows = Rows(kills=self.latches.kills_of(fleet_id))
+        self.kill_cache = kill_cache.current(stamps.kills)
+        rows = Rows(kills=self.kill_cache.kills_of(fleet_id))
         names = list(subjects)
         for start in range(0, len(names), KEYS_PER_QUERY):
             found = TripRow.objects.filter(
@@ -58,10 +59,10 @@ def stamps(fleet_ids: Iterable[int]) -> dict[int, Stamps]:
         return {fleet_id: Stamps(*rest) for fleet_id, *rest in cursor.fetchall()}
 
 
-def read(subjects_by_fleet: Mapping[int, Collection[str]]) -> dict[int, Standing]:
+def read(subjects_by_fleet: Mapping[int, Collection[str]]) -> dict[int, Status]:
     """The stamps are read first, so a change in between shows as a stamp that is out of date."""
     found = stamps(subjects_by_fleet).items()
-    return {fleet_id: Standing(fleet_id, seen, subjects_by_fleet[fleet_id]) for fleet_id, seen in found}
+    return {fleet_id: Status(fleet_id, seen, subjects_by_fleet[fleet_id]) for fleet_id, seen in found}
 
 
 def ping() -> None:

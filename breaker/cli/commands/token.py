@@ -36,7 +36,8 @@ def _create(args: argparse.Namespace) -> None:
 def _for_agents(args: argparse.Namespace) -> str:
     from django.db import transaction
 
-    from breaker.store import fleets, tokens
+    from breaker.store import fleets
+    from breaker.store.accounts import tokens
 
     if args.scopes is not None:
         raise CommandError("--scopes goes with --user. An agent token works on the agent API alone.")
@@ -51,7 +52,7 @@ def _for_agents(args: argparse.Namespace) -> str:
 
 
 def _for_user(args: argparse.Namespace) -> str:
-    from breaker.store import tokens, users
+    from breaker.store.accounts import tokens, users
 
     if args.agent is not None:
         raise CommandError("--agent goes with --fleet.")
@@ -76,7 +77,7 @@ def _list(args: argparse.Namespace) -> None:
 
 
 def _revoke(args: argparse.Namespace) -> None:
-    from breaker.store import tokens
+    from breaker.store.accounts import tokens
     from breaker.store.models import Token
 
     if not (token := Token.objects.filter(id=args.id).first()):

@@ -19,7 +19,8 @@ from breaker.engine.decisions.draft import Draft
 from breaker.engine.errors import BreakerError, NotFound, undecided
 from breaker.engine.state.events import Event
 from breaker.engine.state.rows import Writes
-from breaker.store import audit, codec, counts, evidence, latches, loading, tables
+from breaker.store import audit, codec
+from breaker.store.ledger import counts, evidence, kill_cache, row_cache, tables
 from breaker.store.models import ActionRow, Fleet, TripRow
 from breaker.store.models.fleets import new_stamp
 
@@ -85,21 +86,21 @@ class Ledger:
 
     def __init__(self, head: Head) -> None:
         self.head = head
-        self.policy = loading.policy_at(head.id, head.policy_version, head.policy_stamp)
-        self.latches = latches.current(head.latches_stamp)
-        self.rows = loading.row_cache.take(head.id, head.state_stamp)
-        self.rows.kills = self.latches.kills_of(head.id)
+        self.policy = row_cache.policy_at(head.id, head.policy_version, head.policy_stamp)
+        self.kill_cache = kill_cache.current(head.latches_stamp)
+        self.rows = row_cache.cached.take(head.id, head.state_stamp)
+        self.rows.kills = self.kill_cache.kills_of(head.id)
         self.now = max(clock.now(), head.clock)
         self._next_expiry = head.next_expiry
         self._trips_stamp = head.trips_stamp
         self._unwritten = Writes()
         self._events: list[Event] = []
         self._counts: Counter[str] = Counter()
-        self._witness = evidence.Witness(head.id)
+        self._evidence = evidence.EvidenceCollector(head.id)
         self._changed = False
 
     def apply(self, commands: Sequence[Command]) -> list[Answer | BreakerError]:
-        loading.prefetch(self.head.id, self.policy, self.rows, commands)
+        row_cache.prefetch(self.head.id, self.policy, self.rows, commands)
         answers = [self._apply(command) for command in commands]
         self._counts += counts.of(answers)
         return answers
@@ -123,7 +124,7 @@ class Ledger:
         """Call this after deleting rows, so that no process goes on using its copies."""
         self.write()
         kills = self.rows.kills
-        self.rows = loading.read_through(self.head.id)
+        self.rows = row_cache.read_through(self.head.id)
         self.rows.kills = kills
         self._changed = True
 
@@ -136,7 +137,7 @@ class Ledger:
         due = permits.filter(open_until__lte=self.now).order_by("open_until").values_list("data", flat=True)
         lost = {action.id: action for action in map(codec.ACTION.load, due)}
         self.rows.actions.update(lost)
-        loading.prefetch_calls(fleet_id, self.policy, self.rows, lost.values())
+        row_cache.prefetch_calls(fleet_id, self.policy, self.rows, lost.values())
         ended = tuple(probes.filter(probe_until__lte=self.now).values_list("id", flat=True))
         self.now += 1
         self.absorb(decide(self.policy, self.rows, Expire(tuple(lost), ended), self.now).writes)
@@ -160,7 +161,7 @@ class Ledger:
                     [self.now, self._next_expiry, stamp, self._trips_stamp, counted, self.head.id],
                 )
         # Safe before the commit: if that fails, the database never has this stamp.
-        loading.row_cache.keep(self.head.id, stamp, self.rows)
+        row_cache.cached.keep(self.head.id, stamp, self.rows)
 
     def _apply(self, command: Command) -> Answer | BreakerError:
         try:
@@ -185,7 +186,7 @@ class Ledger:
         tables.ACTIONS.write(fleet_id, writes.actions)
         tables.MARKS.write(fleet_id, writes.marks)
         tables.TRIPS.write(fleet_id, writes.trips)
-        self._witness.saw(writes.actions.values())
+        self._evidence.note_written(writes.actions.values())
         ends = [action.expires_at for action in writes.actions.values() if action.state == "open"]
         ends += [
             trip.probe.ends_at for trip in writes.trips.values() if trip.probe and trip.state == "half_open"
@@ -199,7 +200,7 @@ class Ledger:
         self.write()
         trip = self.rows.trips[event.trip]
         if event.kind == "tripped" and trip:
-            found = self._witness.testify(trip)
+            found = self._evidence.collect_evidence(trip)
             event.data.update(evidence.for_audit(found.in_flight, found.in_flight_count))
         else:
-            event.data.update(evidence.for_audit(*self._witness.in_flight(event.subject)))
+            event.data.update(evidence.for_audit(*self._evidence.in_flight(event.subject)))
