@@ -62,14 +62,14 @@ def test_what_agents_do_while_history_is_read_is_counted_once(stored_fleet, monk
     fleet = stored_fleet(STEPS)
     fleet.report(cost=1)
     permit = fleet.ask(cost=9)
-    read_history = backfill.Seeder.read_history
+    read_history = backfill.Backfill.read_history
 
-    def read_while_agents_work(seeder):
-        read_history(seeder)
+    def read_while_agents_work(filling):
+        read_history(filling)
         fleet.post({"id": permit.id, "cost": 2}, {"agent": "bot", "action": "work", "cost": 4})
         fleet.ask(cost=8)
 
-    monkeypatch.setattr(backfill.Seeder, "read_history", read_while_agents_work)
+    monkeypatch.setattr(backfill.Backfill, "read_history", read_while_agents_work)
     fleet.set_policy(BUDGET)
 
     assert fleet.meter("budget") == (7, 8)
