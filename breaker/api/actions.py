@@ -40,6 +40,7 @@ class ActionSerializer(fields.Output):
     at = fields.Time()
     agent = serializers.CharField()
     run = serializers.CharField(required=False)
+    turn = serializers.CharField(required=False)
     action = serializers.CharField(required=False)
     kind = serializers.CharField(required=False, help_text="`tool`, `model` or `handoff`.")
     target = serializers.CharField(required=False)

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from breaker.engine.clock import Instant
 from breaker.engine.quantities import Quantity
+from breaker.engine.signals import Signal
 from breaker.engine.state.trips import Trip
 
 Reason: TypeAlias = Literal["killed", "open", "half_open", "capped", "reserved"]
@@ -16,6 +17,7 @@ class NearLimit(Struct, frozen=True, gc=False):
     subject: str
     used: Quantity
     limit: Quantity
+    signal: Signal
 
 
 class Permit(Struct, frozen=True, gc=False):
@@ -23,6 +25,7 @@ class Permit(Struct, frozen=True, gc=False):
     expires_at: Instant
     probe: bool
     warnings: list[NearLimit]
+    observing: bool = False  # the policy has `mode: observe`
 
 
 class Refusal(Struct, frozen=True, kw_only=True, gc=False):

@@ -5,6 +5,7 @@ from typing import Any
 
 from breaker.engine import clock
 from breaker.engine.answers import Permit, Receipt, Refusal
+from breaker.engine.notes import note_for_model
 from breaker.engine.quantities import text
 from breaker.gate.http import JSON, Response, encode
 from breaker.store import links
@@ -24,6 +25,10 @@ def permit(answer: Permit) -> Response:
         "probe": answer.probe,
         "warnings": warnings,
     }
+    if warnings:
+        body["note"] = note_for_model(answer.warnings)
+    if answer.observing:
+        body["mode"] = "observe"
     return Response(200, encode(body))
 
 

@@ -143,6 +143,9 @@ components:
         action: {<<: *name, description: "The tool's name, or your name for the model call or hand-off."}
         kind: {type: string, enum: [tool, model, handoff], default: tool}
         run: {<<: *name, description: "The task, whichever agents work on it."}
+        turn:
+          <<: *name
+          description: The person's message that it answers. Steps of different turns are not repeats of each other.
         target: {<<: *name, description: "What it touches. For a hand-off, the receiving agent."}
         labels: {type: object, maxProperties: 16, additionalProperties: *name}
         args: {description: "Any JSON. The server keeps a digest, and a short preview with secrets masked."}
@@ -208,6 +211,8 @@ components:
           type: array
           description: Limits that are 80% used. This is the cue to wrap up.
           items: {$ref: "#/components/schemas/Warning"}
+        note: {type: string, description: "The warnings as a short note for the model. Absent if there are none."}
+        mode: {type: string, const: observe, description: Present only if the policy has `mode` `observe`.}
 
     Warning:
       type: object

@@ -38,7 +38,7 @@ def ask(draft: Draft, command: Ask) -> Permit | Refusal:
 
     breakers.admit(draft, judge.step)
     booking.record(judge.step, None)
-    return Permit(action.id, expires_at, bool(action.probes), judge.warnings)
+    return Permit(action.id, expires_at, bool(action.probes), judge.warnings, draft.policy.mode == "observe")
 
 
 def _ask_again(draft: Draft, earlier: Action, action: Action) -> Permit | Refusal:
@@ -54,7 +54,7 @@ def _ask_again(draft: Draft, earlier: Action, action: Action) -> Permit | Refusa
         )
     if any(getattr(earlier, name) != getattr(action, name) for name in _CONTENT):
         raise Conflict(f'The id "{earlier.id}" belongs to a different ask. Ask under a new id.', field="id")
-    return Permit(earlier.id, earlier.expires_at, bool(earlier.probes), [])
+    return Permit(earlier.id, earlier.expires_at, bool(earlier.probes), [], draft.policy.mode == "observe")
 
 
 def _refuse(judge: Judge, missing: Refusal | None) -> Refusal:

@@ -86,7 +86,7 @@ class Judge:
                 if observed > rule.limit and rule.effect == "cap":
                     self.capped.append(Finding(signal, rule, name, meter, observed, rule.limit, step.action))
                 elif observed >= rule.limit * NEAR:
-                    self.warnings.append(NearLimit(rule.name, name, observed, rule.limit))
+                    self.warnings.append(NearLimit(rule.name, name, observed, rule.limit, signal))
 
     def require(self, figures: Figures) -> Refusal | None:
         """The refusal of an ask that leaves out a quantity which a rule requires."""
@@ -117,7 +117,7 @@ class Judge:
             if meter.grants and isinstance(signal, Budget):
                 limit += signal.granted(rule, meter, step.now, step.action)
             if observed and observed >= limit * NEAR:
-                self.warnings.append(NearLimit(rule.name, name, observed, limit))
+                self.warnings.append(NearLimit(rule.name, name, observed, limit, signal))
                 if (subject.near_at or 0) < step.now - MINUTE:
                     subject.near_at = step.now
             if observed > limit:

@@ -17,6 +17,7 @@ def export_action(action: Action) -> dict[str, Any]:
         "at": clock.rfc3339(action.at),
         "agent": action.agent,
         "run": action.run,
+        "turn": action.turn,
         "action": action.action or None,
         "target": action.target,
         "labels": dict(action.labels) or None,

@@ -32,7 +32,7 @@ ANOMALY_ID_PREFIX = "anomaly:"
 _KINDS: tuple[Kind, ...] = ("tool", "model", "handoff")
 _OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 
-_SHARED_FIELDS = frozenset({"id", "agent", "run", "action", "target", "labels"})
+_SHARED_FIELDS = frozenset({"id", "agent", "run", "turn", "action", "target", "labels"})
 ASK_FIELDS = _SHARED_FIELDS | {
     "kind",
     "args",
@@ -140,6 +140,8 @@ def _call(fields: Fields, pinned_agent: str | None) -> Call:
         call.kind = parse_choice(fields["kind"], "kind", _KINDS) or "tool"
     if "run" in fields:
         call.run = parse_name(fields["run"], "run")
+    if "turn" in fields:
+        call.turn = parse_name(fields["turn"], "turn")
     if "target" in fields and (target := parse_name(fields["target"], "target")):
         call.target = target.lower() if call.kind == "handoff" else target  # a hand-off's is an agent
     if "labels" in fields:

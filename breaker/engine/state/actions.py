@@ -23,6 +23,7 @@ class Call(Struct, kw_only=True, omit_defaults=True, gc=False):
     action: str = ""
     kind: Kind = "tool"
     run: str | None = None
+    turn: str | None = None  # the person's message that it answers
     target: str | None = None
     labels: dict[str, str] = {}
     args: Content | None = None
