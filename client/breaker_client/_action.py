@@ -9,20 +9,18 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import UTC, datetime
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, NoReturn, Self
+from typing import Any, NoReturn, Self
 
 from breaker_client import _names as names
 from breaker_client._asking import Ask, NearLimit, Permit
 from breaker_client._content import describe, pack
 from breaker_client._errors import Rejected, Stopped, TimedOut, find_stop
 from breaker_client._fields import ActionOptions, Quantity, ask_fields, real_usage
-from breaker_client._interrupt import Interrupter, let_others_stop
+from breaker_client._interrupt import Interrupter, yield_if_cancelled
 from breaker_client._kills import Listener
-from breaker_client._outcomes import Outcome, judge
-from breaker_client._run import current_run, implying
-
-if TYPE_CHECKING:
-    from breaker_client._client import Breaker
+from breaker_client._outcomes import Outcome, classify
+from breaker_client._run import current_run, inherited_fields, using_run_id
+from breaker_client._settings import Settings
 
 log = logging.getLogger("breaker_client")
 
@@ -33,10 +31,10 @@ class Action:
     # With slots, a mistyped `action.cots = 5` is an error instead of a free action.
     __slots__ = (  # noqa: RUF023
         "result", "error", "outcome", "cost", "tokens", "amounts", "usage", "id", "warnings", "probe",
-        "_block", "_breaker", "_fields", "_granted", "_pid", "_reported", "_run", "_timeout", "__weakref__",
+        "_block", "_settings", "_fields", "_granted", "_pid", "_reported", "_run", "_timeout", "__weakref__",
     )  # fmt: skip
 
-    def __init__(self, breaker: "Breaker", name: str, options: ActionOptions) -> None:
+    def __init__(self, settings: Settings, name: str, options: ActionOptions) -> None:
         self.result: object = None
         self.error: object = None
         self.outcome: Outcome | None = None
@@ -47,10 +45,12 @@ class Action:
         self.id: str | None = None
         self.warnings: tuple[NearLimit, ...] = ()
         self.probe = False
-        self._breaker = breaker
+        self._settings = settings
         self._run = current_run()
         self._timeout = options.get("timeout")
-        self._fields = ask_fields(name, options, breaker._inherited(), digests_only=breaker._digests_only)
+        self._fields = ask_fields(
+            name, options, inherited_fields(settings), digests_only=settings._digests_only
+        )
         self._reported = threading.Lock()
 
     def reject(self, why: str) -> NoReturn:
@@ -60,12 +60,12 @@ class Action:
     def start(self) -> Self:
         """Ask, for code that cannot use a `with` block. Call `finish` when the work has ended."""
         with self._asking() as ask:
-            return self._admitted(ask.blocking())
+            return self._accept_permit(ask.blocking())
 
     async def astart(self) -> Self:
         """`start`, without blocking the event loop."""
         with self._asking() as ask:
-            return self._admitted(await ask.awaiting())
+            return self._accept_permit(await ask.awaiting())
 
     def finish(self, error: BaseException | None = None) -> None:
         """Queue the report, the first time it is called. It never raises."""
@@ -77,7 +77,7 @@ class Action:
         if self._run:
             self._run._ended(self)
         try:
-            self._breaker._link.outbox.put(self._report(error))
+            self._settings._connection.outbox.put(self._report(error))
         except Exception:
             log.exception("Breaker could not report %s", self._fields["action"])
 
@@ -97,12 +97,12 @@ class Action:
     async def __aexit__(
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
-        await let_others_stop(error)
+        await yield_if_cancelled(error)
         self.__exit__(kind, error, traceback)
 
     def _enter(self, limit: AbstractContextManager[None]) -> Self:
         self._block = ExitStack()
-        for manager in (self._reporting(), implying(self._fields["run"]), limit):
+        for manager in (self._reporting(), using_run_id(self._fields["run"]), limit):
             self._block.enter_context(manager)
         return self
 
@@ -117,7 +117,7 @@ class Action:
 
     @contextmanager
     def _timed(self) -> Iterator[None]:
-        """Blocking code cannot be interrupted, so it is found late when it ends."""
+        """Blocking code cannot be interrupted, so its time-out is checked when it ends."""
         began = time.monotonic()
         yield
         if self._timeout is not None and time.monotonic() - began > self._timeout:
@@ -125,17 +125,17 @@ class Action:
 
     @contextmanager
     def _interruptible(self) -> Iterator[None]:
-        """A stretch of the current task that a kill or the time-out cancels."""
+        """Cancels the current task, while it is inside, on a kill or at the time-out."""
         with self._watching() as interrupter, interrupter:
             yield
 
     @contextmanager
     def _watching(self) -> Iterator[Interrupter]:
-        interrupter, watcher = Interrupter(), self._breaker._link.watcher
+        interrupter, watcher = Interrupter(), self._settings._connection.watcher
 
         def killed(stop: Stopped) -> None:
             if self._run:
-                self._run._halt(stop)
+                self._run._mark_stopped(stop)
             interrupter.interrupt(stop)
 
         listener = Listener(names.subjects(self._fields), killed, interrupter.loop)
@@ -160,20 +160,20 @@ class Action:
         if self._run:
             self._run.check()
         try:
-            yield Ask(self._breaker._link, self._fields, self._breaker._patience)
+            yield Ask(self._settings._connection, self._fields, self._settings._patience)
         except Stopped as stop:
             if self._run:
-                self._run._halt(stop)
+                self._run._mark_stopped(stop)
             raise
 
-    def _admitted(self, permit: Permit) -> Self:
+    def _accept_permit(self, permit: Permit) -> Self:
         self._granted, self._pid = permit.granted, os.getpid()
         self.id, self.warnings, self.probe = permit.id, permit.warnings, permit.probe
         try:
             if self._run:
-                self._run._began(self)
+                self._run._began(self, names.subjects(self._fields), self.warnings)
                 self._run.check()  # A sibling may have been stopped while this one was asking.
-            if on_warning := self._breaker._on_warning:
+            if on_warning := self._settings._on_warning:
                 for near in permit.warnings:
                     on_warning(near)
         except BaseException:
@@ -186,7 +186,7 @@ class Action:
 
     def _report(self, error: BaseException | None) -> dict[str, Any]:
         outcome, problem = self._ending(error)
-        private = self._breaker._digests_only
+        private = self._settings._digests_only
         # An action that could not ask has to say everything in its report.
         unasked = {} if self._granted else {**self._fields, "ttl": None, "at": datetime.now(UTC).isoformat()}
         return {
@@ -207,7 +207,7 @@ class Action:
             return "cancelled", None
         if (problem := self.error or error) is not None:
             return "error", describe(problem) if isinstance(problem, BaseException) else problem
-        return judge(self.result)
+        return classify(self.result)
 
     def _figures(self, outcome: Outcome) -> dict[str, Any]:
         usage = real_usage(self.usage, self._fields)

@@ -1,4 +1,4 @@
-"""Gets a permit. The rules are one generator of steps; a blocking and an async driver take them."""
+"""Gets a permit. The retry logic is one generator of steps, run by a blocking or an async driver."""
 
 import asyncio
 import concurrent.futures
@@ -12,8 +12,8 @@ from decimal import Decimal
 from typing import Any
 
 from breaker_client import _names as names
+from breaker_client._connection import Connection
 from breaker_client._errors import BreakerError, Capped, Stopped, from_answer
-from breaker_client._link import Link
 from breaker_client._transport import Answer, backoff, encode
 
 PAUSED_POLL_SECONDS = 2
@@ -63,8 +63,8 @@ class Ask:
     _answer: Answer
     _permit: Permit
 
-    def __init__(self, link: Link, fields: Mapping[str, Any], patience: Patience) -> None:
-        self._link = link
+    def __init__(self, connection: Connection, fields: Mapping[str, Any], patience: Patience) -> None:
+        self._connection = connection
         self._fields = {**fields, "id": fields["id"] or uuid.uuid4().hex}
         self._own_id = not fields["id"]
         self._subjects = names.subjects(fields)
@@ -99,7 +99,7 @@ class Ask:
             self._permit = yield from self._until_decided()
         except BaseException:
             if self._unanswered:
-                self._give_back()
+                self._cancel_permit()
             raise
 
     def _until_decided(self) -> Generator[_Step, None, Permit]:
@@ -107,7 +107,7 @@ class Ask:
         while True:
             answer = yield from self._try()
             if answer.status == 200 and answer.body.get("allowed") is True:
-                self._link.forget(self._subjects)
+                self._connection.forget(self._subjects)
                 return _permit(self._fields["id"], answer.body)
             pause = next(pauses)
             if answer.body.get("allowed") is False or answer.status == 423:
@@ -126,12 +126,12 @@ class Ask:
 
     def _try(self) -> Generator[_Step, None, Answer]:
         """Earlier reports go first, so that the server decides knowing how those actions ended."""
-        outbox = self._link.outbox
+        outbox = self._connection.outbox
         if delivered := outbox.delivered():
             if not self._in_known_outage:
                 yield _Pause(self._try_seconds, delivered)
             if not delivered.done():
-                return Answer(0, {"detail": outbox.holdup})
+                return Answer(0, {"detail": outbox.delay_reason})
         earlier, self._unanswered = self._unanswered, True  # The caller may be interrupted meanwhile.
         yield _SEND
         answer = self._answer
@@ -141,15 +141,15 @@ class Ask:
     def _send(self) -> Answer:
         if self._seconds_left < -SHORTEST_TRY_SECONDS:
             return Answer(0, {"detail": "too many asks are waiting for an answer"}, sent=False)
-        return self._link.transport.post("permits", encode(self._fields), self._try_seconds)
+        return self._connection.transport.post("permits", encode(self._fields), self._try_seconds)
 
     async def _send_from_pool(self) -> Answer:
-        sending = self._link.pool.submit(self._send)
+        sending = self._connection.pool.submit(self._send)
         try:
             return await asyncio.wrap_future(sending)
         except asyncio.CancelledError:
             if not sending.cancel():  # Its permit may come after the report that `_steps` is about to send.
-                sending.add_done_callback(lambda _: self._give_back())
+                sending.add_done_callback(lambda _: self._cancel_permit())
             raise
 
     @property
@@ -163,14 +163,14 @@ class Ask:
     @property
     def _in_known_outage(self) -> bool:
         """A caller who fails open does not spend the patience again on each action. A blip is no outage."""
-        return self._patience.fail_open and self._link.outbox.has_failed_for(self._patience.seconds)
+        return self._patience.fail_open and self._connection.outbox.has_failed_for(self._patience.seconds)
 
     def _pauses_for(self, answer: Answer) -> bool:
         """True for a stop that the caller waits out, False for a cap. Any other stop is raised."""
         if answer.body.get("reason") == "capped":
             return False
         stop = from_answer(Stopped, answer.body)
-        self._link.remember(stop)
+        self._connection.remember(stop)
         if self._patience.wait and stop.reason in ("open", "half_open"):
             return True
         raise stop
@@ -189,15 +189,15 @@ class Ask:
         return self._in_known_outage or pause >= self._seconds_left
 
     def _unreachable(self, answer: Answer) -> Permit:
-        stop = self._link.known_stop(self._subjects) if self._patience.fail_open else None
+        stop = self._connection.known_stop(self._subjects) if self._patience.fail_open else None
         if self._patience.fail_open and stop is None:
             return Permit(self._fields["id"], granted=False)
-        url = self._link.transport.url
+        url = self._connection.transport.url
         raise stop or Stopped("unreachable", f"Breaker at {url} gave no decision: {answer.detail}", url=url)
 
-    def _give_back(self) -> None:
+    def _cancel_permit(self) -> None:
         """Free a permit that nobody will use. The server ignores the id if it granted none."""
-        self._link.outbox.put({"id": self._fields["id"], "outcome": "cancelled"})
+        self._connection.outbox.put({"id": self._fields["id"], "outcome": "cancelled"})
 
 
 def _raise_if_final(answer: Answer) -> None:

@@ -54,8 +54,8 @@ class Cleanup:
         future.result()
 
 
-async def let_finish(cleanups: Iterable[Cleanup]) -> None:
-    """A stop often ends the event loop, which would cancel the callbacks that need it."""
+async def wait_for_cleanups(cleanups: Iterable[Cleanup]) -> None:
+    """Waits for this loop's callbacks: a stop often ends the event loop, which would cancel them."""
     loop = asyncio.get_running_loop()
     running = [asyncio.wrap_future(one.running) for one in cleanups if one.running and one.loop is loop]
     if running:

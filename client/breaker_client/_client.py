@@ -1,25 +1,20 @@
-"""The `Breaker` object: an agent's name and settings."""
+"""The `Breaker` object: makes an agent's runs and actions."""
 
 import copy
-import os
 import uuid
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Any, Self, TypeVar, Unpack, cast, overload
 
-import httpx
-
 from breaker_client import _names as names
 from breaker_client._action import Action
-from breaker_client._asking import NearLimit, Patience
 from breaker_client._cleanup import Cleanup, KillCallback
 from breaker_client._content import describe
-from breaker_client._errors import BreakerError
 from breaker_client._fields import ActionOptions, check_options
 from breaker_client._guard import name_of, wrap
 from breaker_client._kills import Listener
-from breaker_client._link import Link, link_to
-from breaker_client._run import Run, current_run, inherited_id
+from breaker_client._run import Run, inherited_fields, inherited_id
+from breaker_client._settings import Settings
 
 HANDOFF_TTL_SECONDS = 3_600
 MAX_DETAIL_CHARACTERS = 1_000
@@ -28,48 +23,16 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Callback = TypeVar("Callback", bound=KillCallback)
 
 
-class Breaker:
-    """One agent's way to the server. It is cheap, connects on first use, and is safe in threads and forks.
+class Breaker(Settings):
+    """One agent's client. It is cheap, connects on first use, and is safe in threads and forks.
 
     `wait` pauses a call at an open breaker until a person probes or re-authorizes. `patience` bounds, in
     seconds, the retries of an ask that got 429 or no decision. `fail_open` then lets the action go ahead
     if there was no decision. `digests_only` keeps arguments, results and errors in this process.
     """
 
-    def __init__(
-        self,
-        agent: str | None = None,
-        *,
-        url: str | None = None,
-        token: str | None = None,
-        labels: Mapping[str, object] | None = None,
-        wait: bool = False,
-        patience: float = 10,
-        fail_open: bool = False,
-        digests_only: bool = False,
-        on_warning: Callable[[NearLimit], object] | None = None,
-    ) -> None:
-        self.agent = names.lowered(_setting("agent", agent))
-        self.url = _address(_setting("url", url))
-        self._token = _setting("token", token)
-        if not (self._token.isascii() and self._token.isprintable()):
-            raise BreakerError("The token holds characters that no token has. Copy it again.")
-        if not (isinstance(patience, int | float) and patience >= 0):
-            raise BreakerError(f"patience must be a number of seconds, not {patience!r}.")
-        self._labels = names.clean_labels(labels)
-        self._default_run = names.optional(os.environ.get("BREAKER_RUN"))
-        self._patience = Patience(patience, wait, fail_open)
-        self._digests_only = digests_only
-        self._on_warning = on_warning
-        self._cleanups: dict[Listener, Cleanup] = {}
-        self._linked: Link | None = None
-
     def __repr__(self) -> str:
         return f"Breaker(agent={self.agent!r}, url={self.url!r})"
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A copy has the settings, but not the connections or the `on_kill` callbacks."""
-        return {**self.__dict__, "_cleanups": {}, "_linked": None}
 
     @property
     def run_id(self) -> str | None:
@@ -140,7 +103,7 @@ class Breaker:
         """Tell the server that something looked wrong, such as a guardrail's finding."""
         text = None if detail is None or self._digests_only else describe(detail)[:MAX_DETAIL_CHARACTERS]
         report = {"id": uuid.uuid4().hex, "anomaly": names.clean(name) or "unnamed", "detail": text}
-        self._link.outbox.put({**report, **self._inherited(), "at": datetime.now(UTC).isoformat()})
+        self._connection.outbox.put({**report, **inherited_fields(self), "at": datetime.now(UTC).isoformat()})
 
     def on_kill(self, callback: Callback) -> Callback:
         """Call `callback(stop)` whenever this agent, one of its labels or its fleet is killed."""
@@ -148,45 +111,14 @@ class Breaker:
         cleanup = Cleanup(callback)
         listener = Listener(subjects, cleanup.start)
         self._cleanups = {**self._cleanups, listener: cleanup}  # A new dict: other threads may be reading.
-        self._link.watcher.add(listener)
+        self._connection.watcher.add(listener)
         return callback
 
     def flush(self, timeout: float = 10) -> bool:
         """Wait until the reports so far have been delivered. False if time ran out."""
-        return self._link.outbox.flush(timeout)
+        return self._connection.outbox.flush(timeout)
 
     @property
     def dropped_reports(self) -> int:
         """Reports that this process gave up on, because the queue was full or the server refused them."""
-        return self._link.outbox.dropped
-
-    @property
-    def _link(self) -> Link:
-        link = link_to(self.url, self._token)
-        if link is not self._linked:  # First use, or first use after a fork.
-            self._linked = link
-            for listener in self._cleanups:
-                link.watcher.add(listener)
-        return link
-
-    def _inherited(self) -> dict[str, Any]:
-        """The fields that an action or anomaly gets from where it happens."""
-        run = current_run()
-        return {"agent": self.agent, "run": self.run_id, "labels": self._labels | (run.labels if run else {})}
-
-
-def _setting(name: str, given: str | None) -> str:
-    variable = f"BREAKER_{name.upper()}"
-    if value := str(given or os.environ.get(variable, "")).strip():
-        return value
-    raise BreakerError(f"Breaker needs its {name}: pass {name}= or set {variable}.")
-
-
-def _address(url: str) -> str:
-    try:
-        parsed = httpx.URL(url)
-    except httpx.InvalidURL as error:
-        raise BreakerError(f"{url!r} is not a URL: {error}") from error
-    if parsed.scheme not in ("http", "https") or not parsed.host:
-        raise BreakerError(f"{url!r} is not a URL: it must start with http:// or https:// and name a host.")
-    return url.rstrip("/").removesuffix("/api/v1")
+        return self._connection.outbox.dropped

@@ -77,15 +77,15 @@ def _to_json(value: object) -> str:
             return text
     except (TypeError, ValueError, RecursionError):
         pass
-    return _dump(_tame(value, set(), MAX_DEPTH))
+    return _dump(_sanitize(value, set(), MAX_DEPTH))
 
 
 def _dump(value: object) -> str:
     return json.dumps(value, default=simplify, sort_keys=True, ensure_ascii=False, allow_nan=False)
 
 
-def _tame(value: Any, seen: set[int], depth: int) -> Any:
-    """The slow way, for cycles, deep nesting, NaN, huge integers and keys that are not strings."""
+def _sanitize(value: Any, seen: set[int], depth: int) -> Any:
+    """A copy that JSON can hold: no cycles, deep nesting, NaN, huge integers or keys but strings."""
     if value is None or isinstance(value, str):
         return value
     if isinstance(value, int):
@@ -96,10 +96,10 @@ def _tame(value: Any, seen: set[int], depth: int) -> Any:
         return "..."
     seen.add(id(value))
     if isinstance(value, dict):
-        tamed: Any = {describe(key): _tame(item, seen, depth - 1) for key, item in value.items()}
+        copy: Any = {describe(key): _sanitize(item, seen, depth - 1) for key, item in value.items()}
     elif isinstance(value, list | tuple):
-        tamed = [_tame(item, seen, depth - 1) for item in value]
+        copy = [_sanitize(item, seen, depth - 1) for item in value]
     else:
-        tamed = _tame(simplify(value), seen, depth - 1)
+        copy = _sanitize(simplify(value), seen, depth - 1)
     seen.remove(id(value))
-    return tamed
+    return copy

@@ -59,7 +59,7 @@ def ask_fields(
 
 
 def real_usage(usage: object, fields: Mapping[str, Any]) -> object:
-    """A provider's usage object does not name its model, which the ask did."""
+    """Adds the ask's model to a provider's usage object, which does not name one."""
     counts = pack(usage)
     if isinstance(counts, dict) and counts and not counts.get("model"):
         counts["model"] = (fields.get("usage") or {}).get("model") or fields["target"] or "unknown"

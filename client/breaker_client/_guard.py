@@ -9,7 +9,7 @@ from typing import Any
 
 from breaker_client._action import Action
 from breaker_client._interrupt import Interrupter
-from breaker_client._run import implying
+from breaker_client._run import using_run_id
 from breaker_client._threads import on_own_thread
 
 Begin = Callable[[dict[str, Any]], Action]
@@ -20,7 +20,7 @@ _ENDED = object()
 
 def wrap(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
     """`begin` makes the action for a call, from its arguments by name."""
-    name_arguments = _namer(function)
+    name_arguments = _argument_namer(function)
 
     def blocking(*args: Any, **kwargs: Any) -> Any:
         return _call(begin(name_arguments(args, kwargs)), functools.partial(function, *args, **kwargs))
@@ -66,7 +66,7 @@ def name_of(function: object) -> str:
 def _call(action: Action, call: Callable[[], Any]) -> Any:
     action.start()
     try:
-        with implying(action._fields["run"]):
+        with using_run_id(action._fields["run"]):
             result = call() if action._timeout is None else _within_timeout(action, call)
     except BaseException as error:
         action.finish(error)
@@ -79,7 +79,7 @@ def _call(action: Action, call: Callable[[], Any]) -> Any:
 
 
 async def _complete(action: Action, work: Awaitable[Any]) -> Any:
-    with action._reporting(), implying(action._fields["run"]), action._interruptible():
+    with action._reporting(), using_run_id(action._fields["run"]), action._interruptible():
         action.result = await work
         return action.result
 
@@ -100,7 +100,9 @@ def _within_timeout(action: Action, call: Callable[[], Any]) -> Any:
     return future.result()
 
 
-def _namer(function: Callable[..., Any]) -> Callable[[tuple[Any, ...], dict[str, Any]], dict[str, Any]]:
+def _argument_namer(
+    function: Callable[..., Any],
+) -> Callable[[tuple[Any, ...], dict[str, Any]], dict[str, Any]]:
     """Names a call's arguments, so that `f(1)` and `f(order=1)` are the same call to the server."""
     try:
         signature = inspect.signature(function)

@@ -15,7 +15,7 @@ from breaker_client._arguments import Parser, seconds
 from breaker_client._client import Breaker
 from breaker_client._content import describe, pack
 from breaker_client._errors import BreakerError, Capped, Stopped
-from breaker_client._outcomes import judge
+from breaker_client._outcomes import classify
 
 # The permit also covers the time that the user takes over the permission prompt.
 TTL_SECONDS = 1_800
@@ -80,13 +80,13 @@ def _ask(breaker: Breaker, event: Mapping[str, Any]) -> dict[str, Any]:
 
 def _report(breaker: Breaker, event: Mapping[str, Any]) -> None:
     result = event.get("tool_response")
-    outcome, error = judge(result)
+    outcome, error = classify(result)
     if event["hook_event_name"] == "PostToolUseFailure":
         outcome, error = ("cancelled", None) if event.get("is_interrupt") else ("error", event.get("error"))
     report = {"id": _permit_id(event), "outcome": outcome}
     content = {"result": result, "error": error}
     packed = {key: pack(value, digest_only=breaker._digests_only) for key, value in content.items()}
-    breaker._link.outbox.put(report | packed)
+    breaker._connection.outbox.put(report | packed)
     breaker.flush(breaker._patience.seconds)  # The process ends next, and its queue with it.
 
 

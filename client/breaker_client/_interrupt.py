@@ -40,7 +40,7 @@ class Interrupter:
             raise cause from error
 
     def leave(self, error: BaseException | None) -> BaseException | None:
-        """The cause to raise in place of `error`, unless that has more right to go on."""
+        """The cause to raise in place of `error`, or None if `error` should propagate."""
         task, self._task = self._task, None
         if task is None or self._cause is None:
             return None
@@ -53,8 +53,8 @@ class Interrupter:
         return self._cause
 
 
-async def let_others_stop(error: BaseException | None) -> None:
-    """A kill cancels many tasks at once. Each gets its cancellation before any does its bookkeeping."""
+async def yield_if_cancelled(error: BaseException | None) -> None:
+    """Yields to the loop, so that every task which a kill cancels stops before any of them reports."""
     if isinstance(error, asyncio.CancelledError):
         with suppress(asyncio.CancelledError):  # One is already on its way out.
             await asyncio.sleep(0)

@@ -1,4 +1,4 @@
-"""Carries kills to work in flight, over one long poll for the whole process."""
+"""Tells work in flight about kills, using one long poll for the whole process."""
 
 import asyncio
 import contextlib
@@ -27,7 +27,7 @@ class Listener:
     subjects: frozenset[str]
     notify: Callable[[Stopped], None]
     loop: asyncio.AbstractEventLoop | None = None
-    told: bool = False
+    notified: bool = False
 
 
 class KillWatcher:
@@ -61,37 +61,37 @@ class KillWatcher:
     def _poll(self) -> None:
         query: dict[str, Any] = {}
         pauses = backoff(1)
-        while self._wanted():
+        while self._has_listeners():
             answer = self._transport.status(query, POLL_SECONDS + 10)
             if answer.status == 200 and "version" in answer.body:
                 query, pauses = {"version": answer.body["version"], "wait": POLL_SECONDS}, backoff(1)
                 self.kills = frozenset(answer.body.get("kills", ()))
-                self._tell(self.kills, self.stop_for)
+                self._notify_listeners(self.kills, self.stop_for)
                 continue
             if answer.status == 401 and "code" in answer.body:
                 # No kill can be heard of any more, so revoking a token must not shield work from one.
-                self._tell(frozenset({"fleet"}), partial(_unauthorized, answer.detail))
+                self._notify_listeners(frozenset({"fleet"}), partial(_unauthorized, answer.detail))
             time.sleep(next(pauses))
 
-    def _wanted(self) -> bool:
+    def _has_listeners(self) -> bool:
         with self._lock:
             self._polling = bool(self._listeners)
             return self._polling
 
     def _confirm(self, listener: Listener) -> None:
         answer = self._transport.status({}, 10)
-        self._tell(frozenset(answer.body.get("kills", self.kills)), self.stop_for, only=listener)
+        self._notify_listeners(frozenset(answer.body.get("kills", self.kills)), self.stop_for, only=listener)
 
-    def _tell(
+    def _notify_listeners(
         self, kills: frozenset[str], stop_for: Callable[[str], Stopped], only: Listener | None = None
     ) -> None:
         by_loop, stop_for = defaultdict(list), cache(stop_for)
         with self._lock:
             for listener in self._listeners & {only} if only else self._listeners.copy():
                 hit = listener.subjects & kills
-                if hit and not listener.told:
+                if hit and not listener.notified:
                     by_loop[listener.loop].append((listener, stop_for(min(hit))))
-                listener.told = bool(hit)
+                listener.notified = bool(hit)
         # These first, so that a block which the kill cancels finds its agent's callbacks under way.
         _notify(by_loop.pop(None, ()))
         # One wake-up for each loop: a thousand of them would each wait their turn for the GIL.

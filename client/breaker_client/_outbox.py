@@ -54,7 +54,7 @@ class Outbox:
         return len(self._entries)
 
     @property
-    def holdup(self) -> str:
+    def delay_reason(self) -> str:
         """Why reports are waiting."""
         return self._failure or "earlier reports are still unanswered"
 
@@ -139,10 +139,10 @@ class Outbox:
         """Leave out the field that was named, or else the content, so that the rest still counts."""
         report = json.loads(entry.body)
         named = str(answer.body.get("field") or "").partition(".")[0]
-        blamed = [key for key in ([named] if named else _CONTENT) if key in report and key not in _ESSENTIAL]
-        if blamed:
-            log.error("A report was refused and is sent without %s: %s", ", ".join(blamed), answer.detail)
-            body = encode(report | dict.fromkeys(blamed))
+        omitted = [key for key in ([named] if named else _CONTENT) if key in report and key not in _ESSENTIAL]
+        if omitted:
+            log.error("A report was refused and is sent without %s: %s", ", ".join(omitted), answer.detail)
+            body = encode(report | dict.fromkeys(omitted))
         else:
             self._drop(1, answer.detail)
             body = b""

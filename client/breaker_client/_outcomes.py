@@ -13,19 +13,19 @@ _ERROR_TEXT = re.compile(r"\s*(\w*(error|exception)\s*:|traceback \(most recent 
 _LIST_KEYS = ("results", "items", "data", "hits", "matches", "rows", "documents")
 
 
-def judge(result: object) -> tuple[Outcome, object]:
+def classify(result: object) -> tuple[Outcome, object]:
     """The outcome, and the error if there is one. `None` is `ok`: many tools return nothing."""
     try:
-        return _judge(result)
+        return _classify(result)
     except Exception:  # The result's own methods can raise anything.
         return "ok", None
 
 
-def _judge(result: Any) -> tuple[Outcome, object]:
+def _classify(result: Any) -> tuple[Outcome, object]:
     if isinstance(result, str):
-        return _judge_text(result)
+        return _classify_text(result)
     if isinstance(result, Mapping):
-        return _judge_mapping(result)
+        return _classify_mapping(result)
     if isinstance(result, list | tuple | set | frozenset | bytes):
         return ("ok" if result else "empty"), None
     if isinstance(result, Exception):
@@ -33,11 +33,11 @@ def _judge(result: Any) -> tuple[Outcome, object]:
     if isinstance(status := getattr(result, "status_code", None), int) and status >= 400:
         return "error", f"HTTP {status}"
     if hasattr(result, "__dataclass_fields__") or hasattr(result, "model_dump"):
-        return _judge(simplify(result))
+        return _classify(simplify(result))
     return "ok", None
 
 
-def _judge_text(text: str) -> tuple[Outcome, object]:
+def _classify_text(text: str) -> tuple[Outcome, object]:
     start = text[:200].lstrip()
     if not start and not text.strip():
         return "empty", None
@@ -46,13 +46,13 @@ def _judge_text(text: str) -> tuple[Outcome, object]:
     if start.startswith(("{", "[")) and len(text) <= MAX_CHARACTERS:
         # Frameworks hand a tool's result on as JSON text.
         try:
-            return _judge(json.loads(text))
+            return _classify(json.loads(text))
         except ValueError:
             pass
     return "ok", None
 
 
-def _judge_mapping(result: Mapping[Any, Any]) -> tuple[Outcome, object]:
+def _classify_mapping(result: Mapping[Any, Any]) -> tuple[Outcome, object]:
     if error := result.get("error"):
         return "error", result if error is True else error
     # A number under `errors` is a finding, such as a linter's count, not a failure of the tool.

@@ -4,23 +4,20 @@ import contextlib
 import os
 import threading
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Self
+from typing import Any, Protocol, Self
 
 from breaker_client import _names as names
 from breaker_client._asking import NearLimit
-from breaker_client._cleanup import Cleanup, KillCallback, let_finish
+from breaker_client._cleanup import Cleanup, KillCallback, wait_for_cleanups
 from breaker_client._errors import BreakerError, RunStopped, Stopped, find_stop
-from breaker_client._interrupt import Interrupter, let_others_stop
+from breaker_client._interrupt import Interrupter, yield_if_cancelled
 from breaker_client._kills import Listener
-
-if TYPE_CHECKING:
-    from breaker_client._action import Action
-    from breaker_client._client import Breaker
+from breaker_client._settings import Settings
 
 _current: ContextVar["Run | None"] = ContextVar("breaker_run", default=None)
-_implied: ContextVar[str | None] = ContextVar("breaker_implied_run", default=None)
+_action_run_id: ContextVar[str | None] = ContextVar("breaker_action_run_id", default=None)
 
 
 def current_run() -> "Run | None":
@@ -31,21 +28,37 @@ def current_run() -> "Run | None":
 def inherited_id() -> str | None:
     """The run that the caller is part of: its block's, or else that of the action which it works for."""
     run = _current.get()
-    return run.id if run else _implied.get()
+    return run.id if run else _action_run_id.get()
+
+
+def inherited_fields(settings: Settings) -> dict[str, Any]:
+    """The agent, run and labels that an action or anomaly gets from where it happens."""
+    run = _current.get()
+    return {
+        "agent": settings.agent,
+        "run": inherited_id() or settings._default_run,
+        "labels": settings._labels | (run.labels if run else {}),
+    }
 
 
 @contextlib.contextmanager
-def implying(run_id: str | None) -> Iterator[None]:
-    """Helpers that an action starts outside any `run` block keep its run, and get no fresh allowance."""
+def using_run_id(run_id: str | None) -> Iterator[None]:
+    """Puts actions that start inside another action, outside any `run` block, in the same run."""
     if run_id == inherited_id():  # Set needlessly in a generator, it would outlive the block around it.
         yield
         return
-    token = _implied.set(run_id)
+    token = _action_run_id.set(run_id)
     try:
         yield
     finally:
         with contextlib.suppress(ValueError):  # A generator can be closed from another context.
-            _implied.reset(token)
+            _action_run_id.reset(token)
+
+
+class Finishable(Protocol):
+    """What a run needs of an action."""
+
+    def finish(self, error: BaseException | None = None) -> None: ...
 
 
 class Run:
@@ -53,14 +66,14 @@ class Run:
 
     def __init__(
         self,
-        breaker: "Breaker",
+        settings: Settings,
         run_id: object,
         labels: Mapping[str, object] | None,
         on_kill: KillCallback | None,
     ) -> None:
-        self._breaker = breaker
+        self._settings = settings
         self._parent = parent = current_run()
-        self.id: str = names.optional(run_id) or breaker.run_id or uuid.uuid4().hex
+        self.id: str = names.optional(run_id) or inherited_id() or settings._default_run or uuid.uuid4().hex
         self.labels: dict[str, str] = {**(parent.labels if parent else {}), **names.clean_labels(labels)}
         # A helper's block inside the same run shares that run's stop and warnings.
         self._root: Run = parent._root if parent and parent.id == self.id else self
@@ -69,10 +82,10 @@ class Run:
         self._cleanups = [Cleanup(on_kill)] if on_kill else []
         self._interrupter: Interrupter | None = None
         self._open_in: int | None = None  # The process that is inside the block.
-        self._entered, self._told = threading.Lock(), threading.Lock()
-        self._in_flight: dict[Action, Listener] = {}
+        self._entered, self._cleanups_started = threading.Lock(), threading.Lock()
+        self._in_flight: dict[Finishable, Listener] = {}
         # Reported when the block ends, for a framework that has no hook for a call that fails.
-        self._unfinished: set[Action] = set()
+        self._unfinished: set[Finishable] = set()
 
     @property
     def stopped(self) -> Stopped | None:
@@ -97,7 +110,7 @@ class Run:
 
     def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
         self._open_in = None
-        watcher = self._breaker._link.watcher
+        watcher = self._settings._connection.watcher
         for listener in (self._listener, *self._in_flight.copy().values()):
             watcher.remove(listener)
         with contextlib.suppress(ValueError):  # A generator can be closed from another context.
@@ -114,23 +127,23 @@ class Run:
             raise kind(*stop.args) from error
 
     async def __aexit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
-        await let_others_stop(error)
+        await yield_if_cancelled(error)
         try:
             self.__exit__(_type, error, _traceback)
         finally:
             if self.stopped and not isinstance(error, GeneratorExit):
-                await let_finish([*self._cleanups, *self._breaker._cleanups.values()])
+                await wait_for_cleanups([*self._cleanups, *self._settings._cleanups.values()])
 
     def _enter(self, interrupter: Interrupter | None) -> Self:
         if not self._entered.acquire(blocking=False):
             raise RuntimeError("A run block is entered once. Call breaker.run() again with the same id.")
-        labels = {**self._breaker._labels, **self.labels}
-        subjects = names.subjects({"agent": self._breaker.agent, "run": self.id, "labels": labels})
+        labels = {**self._settings._labels, **self.labels}
+        subjects = names.subjects({"agent": self._settings.agent, "run": self.id, "labels": labels})
         if interrupter:
             interrupter.__enter__()
         self._interrupter, self._open_in = interrupter, os.getpid()
         self._listener = Listener(subjects, self._killed, interrupter.loop if interrupter else None)
-        self._breaker._link.watcher.add(self._listener)
+        self._settings._connection.watcher.add(self._listener)
         self._token = _current.set(self)
         return self
 
@@ -139,26 +152,26 @@ class Run:
         parent = self._parent
         return parent is not None and (parent._open_in == os.getpid() or parent._is_enclosed())
 
-    def _began(self, action: "Action") -> None:
+    def _began(self, action: Finishable, subjects: frozenset[str], warnings: Iterable[NearLimit]) -> None:
         """While an action is in flight, a kill of any of its subjects is a kill of the block."""
-        self._root._warnings.update({(near.rule, near.subject): near for near in action.warnings})
+        self._root._warnings.update({(near.rule, near.subject): near for near in warnings})
         if self._open_in == os.getpid():
-            subjects = names.subjects(action._fields) - self._listener.subjects
+            subjects -= self._listener.subjects
             self._in_flight[action] = listener = Listener(subjects, self._killed, self._listener.loop)
-            self._breaker._link.watcher.add(listener)
+            self._settings._connection.watcher.add(listener)
 
-    def _ended(self, action: "Action") -> None:
+    def _ended(self, action: Finishable) -> None:
         self._unfinished.discard(action)
         if listener := self._in_flight.pop(action, None):
-            self._breaker._link.watcher.remove(listener)
+            self._settings._connection.watcher.remove(listener)
 
-    def _halt(self, stop: Stopped) -> None:
+    def _mark_stopped(self, stop: Stopped) -> None:
         self._root._stop = self._root._stop or stop
 
     def _killed(self, stop: Stopped) -> None:
-        self._halt(stop)
+        self._mark_stopped(stop)
         if self._interrupter:
             self._interrupter.interrupt(stop)
-        if self._told.acquire(blocking=False):
+        if self._cleanups_started.acquire(blocking=False):
             for cleanup in self._cleanups:
                 cleanup.start(stop)

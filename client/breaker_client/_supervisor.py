@@ -117,7 +117,7 @@ def _await_stop(breaker: Breaker, subjects: Mapping[str, str], options: argparse
     hold = max(1, min(POLL_SECONDS, int(options.patience / 3)))
     query, pauses, away_since = dict(subjects), backoff(1), math.inf
     while True:
-        answer = breaker._link.transport.status(query, hold + 5)
+        answer = breaker._connection.transport.status(query, hold + 5)
         if answer.status == 200 and "version" in answer.body:
             for stop in (from_answer(Stopped, refusal) for refusal in answer.body.get("stops", ())):
                 # A probe with no slots left is not a reason to end the command that it let through.

@@ -1,4 +1,4 @@
-"""Blocking calls that must not hold up their caller."""
+"""Runs blocking calls on other threads."""
 
 import asyncio
 import contextvars

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from breaker_client._content import MAX_CHARACTERS, pack
-from breaker_client._outcomes import judge
+from breaker_client._outcomes import classify
 
 
 class Unprintable:
@@ -117,4 +117,4 @@ def test_content_cannot_pose_as_a_digest():
     ],
 )
 def test_outcomes_are_read_from_results(outcome, results):
-    assert [judge(result)[0] for result in results] == [outcome] * len(results)
+    assert [classify(result)[0] for result in results] == [outcome] * len(results)

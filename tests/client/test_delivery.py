@@ -20,7 +20,7 @@ def test_through_an_outage(own_server, connect, monkeypatch):
     with monkeypatch.context() as patch:  # With no patience, its first ask must not depend on being quick.
         patch.setattr("breaker_client._asking.SHORTEST_TRY_SECONDS", 60)
         paused = in_background(waiting.guard("resumed")(lambda: "ran"))
-        eventually(lambda: waiting._link.known_stop(frozenset({"agent:paused"})))
+        eventually(lambda: waiting._connection.known_stop(frozenset({"agent:paused"})))
 
     with breaker.action("before", cost=1) as action:
         own_server.crash()

@@ -70,7 +70,7 @@ def test_a_kill_ends_an_async_generator_but_not_its_consumers_work(fleet, breake
     async def main():
         async for _ in tokens():
             await asyncio.to_thread(operator.kill, fleet)
-            await asyncio.to_thread(eventually, lambda: breaker._link.watcher.kills)
+            await asyncio.to_thread(eventually, lambda: breaker._connection.watcher.kills)
             consumed.append(True)
 
     consumed = []
@@ -179,7 +179,7 @@ def test_on_kill_runs_for_each_kill_and_a_release_lets_work_start_at_once(fleet,
         assert [heard.get(timeout=60).reason for _ in range(2)] == ["killed"] * 2
         operator.release(kill).expect(200)
         run(work())
-        eventually(lambda: not breaker._link.watcher.kills)
+        eventually(lambda: not breaker._connection.watcher.kills)
 
     assert heard.empty()
 

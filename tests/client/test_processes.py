@@ -15,14 +15,14 @@ import asyncio, atexit, multiprocessing, os, sys, threading, time
 late = []
 atexit.register(lambda: [call() for call in late])
 
-from breaker_client import Breaker, RunStopped, _link, _outbox, _transport
+from breaker_client import Breaker, RunStopped, _connection, _outbox, _transport
 
 def slowly(self, route, *rest, post=_transport.Transport.post):
     time.sleep(0.1 * (route == "reports"))
     return post(self, route, *rest)
 
 _transport.Transport.post = slowly
-_link.LAST_FLUSH_SECONDS = _outbox.LAST_FLUSH_SECONDS = 60
+_connection.LAST_FLUSH_SECONDS = _outbox.LAST_FLUSH_SECONDS = 60
 breaker, forking = Breaker("bot", patience=60), multiprocessing.get_context("fork")
 
 def work(name):
@@ -127,7 +127,7 @@ with breaker.run():
 
 def test_the_queue_is_bounded_and_says_when_it_drops(program, nowhere):
     script = f"""
-_link.LAST_FLUSH_SECONDS = 0
+_connection.LAST_FLUSH_SECONDS = 0
 for _ in range({MAX_REPORTS + 3}):
     breaker.anomaly("odd")
 print(breaker.dropped_reports)

@@ -124,7 +124,7 @@ def test_a_short_cap_is_waited_out(server, connect):
 def test_wait_pauses_until_a_person_acts(fleet, connect, operator, verb, ask):
     breaker, trip = connect(fleet, wait=True), fleet.trip()
     paused = in_background(ask, breaker)
-    eventually(lambda: breaker._link.known_stop(frozenset({"agent:bot"})))
+    eventually(lambda: breaker._connection.known_stop(frozenset({"agent:bot"})))
     assert not paused.done()
     getattr(operator, verb)(trip).expect(200)
 
@@ -135,7 +135,7 @@ def test_a_kill_ends_a_pause(fleet, connect, operator):
     breaker = connect(fleet, wait=True)
     fleet.trip()
     paused = in_background(work, breaker)
-    eventually(lambda: breaker._link.known_stop(frozenset({"agent:bot"})))
+    eventually(lambda: breaker._connection.known_stop(frozenset({"agent:bot"})))
     operator.kill(fleet)
 
     assert paused.exception(60).reason == "killed"

@@ -63,7 +63,7 @@ class BreakerMiddleware(AgentMiddleware[Any, Any]):
     ) -> ToolAnswer:
         action = self._tool_call(request)
         try:
-            with _sparing_siblings(request), action, _inside(action, request.tool_call["id"]):
+            with _letting_parallel_tools_finish(request), action, _inside(action, request.tool_call["id"]):
                 return _note(action, handler(request))
         except Capped as capped:
             return _tell_model(action, request, capped)
@@ -73,7 +73,7 @@ class BreakerMiddleware(AgentMiddleware[Any, Any]):
     ) -> ToolAnswer:
         action = self._tool_call(request)
         try:
-            with _sparing_siblings(request):
+            with _letting_parallel_tools_finish(request):
                 async with action:
                     with _inside(action, request.tool_call["id"]):
                         return _note(action, await handler(request))
@@ -165,7 +165,7 @@ class _StoppedTool(Stopped, GraphBubbleUp):
 
 
 @contextmanager
-def _sparing_siblings(request: ToolCallRequest) -> Iterator[None]:
+def _letting_parallel_tools_finish(request: ToolCallRequest) -> Iterator[None]:
     """A plain stop would cut off parallel tools, which would then run again when the thread is resumed."""
     try:
         yield

@@ -73,7 +73,7 @@ class _Hooks(AgentHooks[Any]):
 
     async def on_tool_start(self, context: Context, agent: Agent[Any], tool: Tool) -> None:
         if helper := getattr(tool, "_agent_instance", None):
-            self._adopt(helper)
+            self._add_hooks(helper)
         args = parsed(getattr(context, "tool_arguments", None))
         await self._start(context, tool, self._breaker.action(tool.name, args=args))
         await self.own.on_tool_start(context, agent, tool)
@@ -88,13 +88,13 @@ class _Hooks(AgentHooks[Any]):
         await self.own.on_tool_end(context, agent, tool, result)
 
     async def on_handoff(self, context: Context, agent: Agent[Any], source: Agent[Any]) -> None:
-        receiver = self._adopt(agent)._breaker.agent
+        receiver = self._add_hooks(agent)._breaker.agent
         action = self._breaker.handoff(agent.name if self._one_name else receiver)
         await self._start(context, agent, action)
         action.finish()
         await self.own.on_handoff(context, agent=agent, source=source)
 
-    def _adopt(self, agent: Agent[Any]) -> "_Hooks":
+    def _add_hooks(self, agent: Agent[Any]) -> "_Hooks":
         if not isinstance(agent.hooks, _Hooks):
             breaker = self._breaker if self._one_name else self._breaker.for_agent(agent.name)
             agent.hooks = _Hooks(breaker, agent.hooks, self._one_name)

@@ -19,7 +19,7 @@ REMEMBERED_STOPS = 1_000
 log = logging.getLogger("breaker_client")
 
 
-class Link:
+class Connection:
     def __init__(self, url: str, token: str) -> None:
         self.transport = Transport(url, token)
         # Async callers ask on these threads, so no connection is tied to an event loop.
@@ -52,20 +52,20 @@ class Link:
             self.remember(from_answer(Stopped, refusal))
 
 
-_links: dict[tuple[str, str], Link] = {}
-_links_lock = threading.Lock()
+_connections: dict[tuple[str, str], Connection] = {}
+_connections_lock = threading.Lock()
 
 
-def link_to(url: str, token: str) -> Link:
-    if link := _links.get((url, token)):
-        return link
-    with _links_lock:
-        if not _links and multiprocessing.parent_process():
+def connection_to(url: str, token: str) -> Connection:
+    if connection := _connections.get((url, token)):
+        return connection
+    with _connections_lock:
+        if not _connections and multiprocessing.parent_process():
             # A multiprocessing child ends with os._exit, which skips atexit.
             multiprocessing.util.Finalize(None, _flush_at_exit, exitpriority=0)
-        if (url, token) not in _links:
-            _links[url, token] = Link(url, token)
-        return _links[url, token]
+        if (url, token) not in _connections:
+            _connections[url, token] = Connection(url, token)
+        return _connections[url, token]
 
 
 @atexit.register
@@ -74,18 +74,20 @@ def _flush_at_exit() -> None:
         return
     exiting.set()
     deadline = time.monotonic() + LAST_FLUSH_SECONDS
-    for outbox in [link.outbox for link in _links.copy().values()]:
+    for outbox in [connection.outbox for connection in _connections.copy().values()]:
         if not outbox.flush(max(deadline - time.monotonic(), 0)):
-            log.error("Breaker could not deliver %d reports before exit: %s", len(outbox), outbox.holdup)
+            log.error(
+                "Breaker could not deliver %d reports before exit: %s", len(outbox), outbox.delay_reason
+            )
 
 
-def _start_afresh() -> None:
+def _reset_after_fork() -> None:
     """A forked child has none of the threads, and must not share the parent's sockets or resend its queue."""
-    global _links_lock  # noqa: PLW0603 - another thread may have held it at the fork
-    _links.clear()
+    global _connections_lock  # noqa: PLW0603 - another thread may have held it at the fork
+    _connections.clear()
     exiting.clear()
-    _links_lock = threading.Lock()
+    _connections_lock = threading.Lock()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_start_afresh)
+    os.register_at_fork(after_in_child=_reset_after_fork)
