@@ -9,9 +9,10 @@ from django.http import Http404, HttpRequest, HttpResponseBase
 from django.shortcuts import render
 
 from breaker.engine.state.actions import Call
-from breaker.store.models import ActionRow, Fleet, Kill, TripRow
+from breaker.store.accounts.access import Access
+from breaker.store.models import ActionRow, Fleet, Kill, TripRow, User
 from dashboard import navigation
-from dashboard.scopes import View, scopes_of
+from dashboard.scopes import View, access_of, guard_of, named_fleet
 
 
 class Frame:
@@ -19,6 +20,7 @@ class Frame:
 
     def __init__(self, request: HttpRequest) -> None:
         self.request = request
+        self.access = access_of(request)
 
     @cached_property
     def sections(self) -> list[navigation.Entry]:
@@ -26,32 +28,34 @@ class Frame:
 
     @cached_property
     def fleets(self) -> list[Fleet]:
-        return list(Fleet.objects.real())
+        return list(self.access.fleets())
 
     @cached_property
     def fleet(self) -> Fleet | None:
         """The one named in the address, or else the one last chosen, or else the first that is in use."""
         by_name = {fleet.name: fleet for fleet in self.fleets}
-        for name in (_named(self.request), self.request.session.get("fleet")):
+        for name in (named_fleet(self.request), self.request.session.get("fleet")):
             if name in by_name:
                 return by_name[name]
-        in_use = Fleet.objects.real().filter(Exists(ActionRow.objects.filter(fleet=OuterRef("id"))))
+        in_use = self.access.fleets().filter(Exists(ActionRow.objects.filter(fleet=OuterRef("id"))))
         return in_use.first() or next(iter(self.fleets), None)
 
     @cached_property
     def kills(self) -> list[Kill]:
-        return list(Kill.objects.engaged().real().select_related("fleet").order_by("-at"))
+        return list(self.access.kills().engaged().real().select_related("fleet").order_by("-at"))
 
     @cached_property
     def kills_in_flight(self) -> list[tuple[Kill, int]]:
         """Each engaged kill, with how many of the permits that it covers are still open."""
-        counts = _open_permits({kill.subject for kill in self.kills}) if self.kills else Counter()
+        counts = (
+            _open_permits(self.access, {kill.subject for kill in self.kills}) if self.kills else Counter()
+        )
         return [(kill, counts[kill.fleet_id, kill.subject]) for kill in self.kills]
 
     @cached_property
     def waiting(self) -> int:
         """How many trips nobody has acknowledged."""
-        return TripRow.objects.real().current().filter(acknowledged=False).count()
+        return self.access.filter(TripRow.objects.real()).current().filter(acknowledged=False).count()
 
     @cached_property
     def title_prefix(self) -> str:
@@ -66,11 +70,13 @@ def frame_of(request: HttpRequest) -> Frame:
 def chosen_fleet(request: HttpRequest) -> Fleet | None:
     """The fleet that a page is about, remembered for the next page. None only if there are no fleets."""
     fleet = frame_of(request).fleet
-    if name := _named(request):
+    if name := named_fleet(request):
         if fleet is None or fleet.name != name:
             raise Http404("There is no such fleet.")
         if request.session.get("fleet") != name and "HX-Request" not in request.headers:
             request.session["fleet"] = name
+    if fleet:
+        guard_of(request).enter(fleet)
     return fleet
 
 
@@ -87,18 +93,22 @@ def with_fleet(view: View) -> View:
 
 
 def context(request: HttpRequest) -> dict[str, object]:
-    scopes = scopes_of(request)
-    return {"frame": frame_of(request) if scopes else None, "can": dict.fromkeys(scopes, True)}
+    """`can` holds the person's scopes in the page's fleet, or on a page about several, in any of them."""
+    if not isinstance(getattr(request, "user", None), User):  # an error page may come before the middleware
+        return {"frame": None, "can": {}}
+    guard = guard_of(request)
+    return {
+        "frame": frame_of(request),
+        "can": dict.fromkeys(guard.scopes, True),
+        "can_anywhere": dict.fromkeys(guard.access.scopes_anywhere, True),
+        "can_everywhere": dict.fromkeys(guard.access.scopes_in(None), True),
+    }
 
 
-def _named(request: HttpRequest) -> str:
-    return request.GET.get("fleet", "").strip().lower()
-
-
-def _open_permits(wanted: set[str]) -> Counter[tuple[int | None, str]]:
-    """Open permits by fleet and subject; under None, those of all fleets."""
+def _open_permits(access: Access, wanted: set[str]) -> Counter[tuple[int | None, str]]:
+    """Open permits by fleet and subject; under None, those of all fleets that the person sees."""
     counts: Counter[tuple[int | None, str]] = Counter()
-    permits = ActionRow.objects.in_flight().filter(fleet__throwaway=False)
+    permits = access.filter(ActionRow.objects.in_flight().filter(fleet__throwaway=False))
     for fleet, agent, run, name, target, labels in permits.values_list(
         "fleet_id", "agent", "run", "name", "target", "labels"
     ):

@@ -1,41 +1,20 @@
-"""Who is calling, and what they may do."""
+"""Who is calling. What they may do is for `store.accounts.access` to say."""
 
 from contextlib import suppress
-from typing import NamedTuple
 
 from django.db import Error as DatabaseError
 from rest_framework.authentication import BaseAuthentication, SessionAuthentication
 from rest_framework.exceptions import PermissionDenied
 from rest_framework.request import Request
 
-from breaker.engine.commands import Actor
 from breaker.engine.errors import Forbidden, Unauthorized
 from breaker.store.accounts import tokens
-from breaker.store.models import Token, User
-
-
-class Caller(NamedTuple):
-    """A person, through a personal token or else a browser session."""
-
-    user: User
-    token: Token | None = None
-
-    @property
-    def scopes(self) -> frozenset[str]:
-        return self.token.effective_scopes if self.token else self.user.scopes
-
-    @property
-    def actor(self) -> Actor:
-        return Actor(self.user.username, f"token:{self.token.id}" if self.token else "session")
-
-    def require(self, scope: str) -> None:
-        if scope not in self.scopes:
-            lacking = "This token" if scope in self.user.scopes else f"The role {self.user.role}"
-            raise Forbidden(f'{lacking} does not have the scope "{scope}".')
+from breaker.store.accounts.access import Access
+from breaker.store.models import User
 
 
 class PersonalToken(BaseAuthentication):
-    def authenticate(self, request: Request) -> tuple[User, Caller] | None:
+    def authenticate(self, request: Request) -> tuple[User, Access] | None:
         scheme, _, secret = request.headers.get("Authorization", "").strip().partition(" ")
         if scheme.lower() != "bearer":  # a proxy in front of the console may add its own Basic
             return None
@@ -48,11 +27,11 @@ class PersonalToken(BaseAuthentication):
             raise Unauthorized("This token's owner is deactivated.")
         with suppress(DatabaseError):  # a full disk must not hide what is stopped
             tokens.note_use(token)
-        return token.user, Caller(token.user, token)
+        return token.user, Access(token.user, token)
 
 
 class BrowserSession(SessionAuthentication):
-    def authenticate(self, request: Request) -> tuple[User, Caller] | None:
+    def authenticate(self, request: Request) -> tuple[User, Access] | None:
         user = request._request.user
         if not isinstance(user, User):
             return None
@@ -62,4 +41,4 @@ class BrowserSession(SessionAuthentication):
         except PermissionDenied as refusal:
             detail = f"{refusal.detail} Send the CSRF cookie's value in X-CSRFToken, or use a personal token."
             raise Forbidden(detail, code="csrf_failed") from None
-        return user, Caller(user)
+        return user, Access(user)

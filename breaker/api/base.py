@@ -8,12 +8,12 @@ from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
-from breaker.api.access import Caller
 from breaker.api.errors import NotAllowed
 from breaker.api.fields import Choices, Input, Query
 from breaker.engine.errors import Invalid, Unauthorized
 from breaker.engine.parsing import decode_json
 from breaker.engine.wording import echo, listed, quoted
+from breaker.store.accounts.access import Access
 from breaker.store.models import Scope
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
@@ -50,9 +50,15 @@ def operation(
 
 
 class Endpoint(APIView):
-    """By the time that a handler runs, the caller has its scope, and `query` and `body` are valid."""
+    """By the time that a handler runs, `query` and `body` are valid, and the caller has its scope.
 
-    caller: Caller
+    They have it in the fleet of `found` and in any fleet that the input names. A handler that lists
+    narrows its rows with `caller.filter`.
+    """
+
+    caller: Access
+    scope: Scope
+    found: Any
     query: dict[str, Any]
     body: dict[str, Any]
 
@@ -63,13 +69,24 @@ class Endpoint(APIView):
         if method not in self.http_method_names or not hasattr(self, method):
             self.http_method_not_allowed(request)
         declared: Operation = getattr(self, method).operation
-        if not isinstance(request.auth, Caller):
+        if not isinstance(request.auth, Access):
             raise Unauthorized('Log in, or send a personal token as "Authorization: Bearer TOKEN".')
         self.caller = request.auth
+        self.scope = declared.scope or Scope.READ
+        if declared.scope and self.caller.sees_every_fleet:
+            self.caller.require_anywhere(self.scope)  # others are first told that there is no such thing
+        self.found = self.find(**kwargs)
+        self.query = self._validated(declared.query, _parameters(request, declared.query))
+        self.body = self._validated(declared.body, _json_object(request.body)) if declared.body else {}
         if declared.scope:
-            self.caller.require(declared.scope)
-        self.query = _validated(declared.query, _parameters(request, declared.query))
-        self.body = _validated(declared.body, _json_object(request.body)) if declared.body else {}
+            self.caller.require_anywhere(self.scope)
+
+    def find(self, *args: Any, **path: Any) -> Any:
+        """A route with parameters looks up what they name here, with `caller` and `scope`."""
+        return None
+
+    def _validated(self, form: type[Input], data: dict[str, Any]) -> dict[str, Any]:
+        return dict(form(context={"caller": self.caller, "scope": self.scope}).run_validation(data))
 
     def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
         """JSON, whatever Accept says."""
@@ -82,10 +99,6 @@ class Endpoint(APIView):
     @property
     def default_response_headers(self) -> dict[str, str]:
         return {"Allow": ", ".join(self.allowed_methods), "Cache-Control": "no-store"}
-
-
-def _validated(form: type[Input], data: dict[str, Any]) -> dict[str, Any]:
-    return dict(form().run_validation(data))
 
 
 def _parameters(request: Request, form: type[Query]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from breaker.engine.names import LONGEST_NAME, clean_subject
 from breaker.engine.parsing import parse_quantity, parse_time
 from breaker.engine.values import BOOLEANS, EARLIEST, is_absent, parse_choice, parse_count, parse_name
 from breaker.engine.wording import echo, guess, quoted
-from breaker.store import fleets
+from breaker.store.accounts.access import Access
 from breaker.store.free_text import storable
 from breaker.store.models import Fleet
 
@@ -74,10 +74,14 @@ class Name(Value):
 
 @extend_schema_field({"type": "string", "examples": ["default"]})
 class FleetName(Value):
-    """Gives the fleet. A mistyped name is a 404, so that it never looks like a fleet with nothing wrong."""
+    """Gives the fleet, if the caller has the route's scope in it.
+
+    A mistyped name is a 404, so that it never looks like a fleet with nothing wrong.
+    """
 
     def to_internal_value(self, data: object) -> Fleet:
-        return fleets.get(parse_name(data, self.name) or "")
+        caller: Access = self.context["caller"]
+        return caller.fleet(parse_name(data, self.name) or "", self.context["scope"])
 
 
 @extend_schema_field({"type": "string", "examples": ["agent:billing"]})

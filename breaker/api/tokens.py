@@ -91,7 +91,10 @@ class Me(Endpoint):
     @operation("get_me", None, {200: CallerSerializer})
     def get(self, request: Request) -> Response:
         """See who you are and what you may do"""
-        user, scopes = self.caller.user, [scope for scope in Scope.values if scope in self.caller.scopes]
+        user, scopes = (
+            self.caller.user,
+            [scope for scope in Scope.values if scope in self.caller.scopes_anywhere],
+        )
         return Response(
             {"name": user.username, "role": user.role, "via": self.caller.actor.via, "scopes": scopes}
         )

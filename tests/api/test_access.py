@@ -46,7 +46,7 @@ def test_a_token_never_has_more_than_its_owner_has_today(api_as, shop):
 
     assert ana.get("me").scopes == ["read", "stop"]
     refusal = ana.post(f"trips/{trip}/reauthorize", {"reason": "fixed"}).expect(403)
-    assert refusal.detail == 'The role oncall does not have the scope "resume".'
+    assert refusal.detail == 'This needs the role operator, which has the scope "resume".'
     users.change(users.get("ana"), SYSTEM, active=False)
     ana.get("trips").expect(401)
 

@@ -10,7 +10,7 @@ from breaker.store.models.kills import Kill
 from breaker.store.models.subjects import MarkRow, SubjectRow
 from breaker.store.models.tokens import Token
 from breaker.store.models.trips import TripRow
-from breaker.store.models.users import Role, Scope, User
+from breaker.store.models.users import Membership, Role, Scope, User
 
 __all__ = [
     "ActionRow",
@@ -25,6 +25,7 @@ __all__ = [
     "JobRun",
     "Kill",
     "MarkRow",
+    "Membership",
     "PolicyVersion",
     "Role",
     "Scope",

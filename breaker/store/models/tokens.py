@@ -15,6 +15,9 @@ class Token(models.Model):
     agent = models.CharField(max_length=200, blank=True, help_text="The one agent that it may speak for.")
     user = models.ForeignKey(User, models.PROTECT, null=True, related_name="tokens")
     scopes = models.JSONField(default=list)
+    only_fleet = models.ForeignKey(
+        Fleet, models.CASCADE, null=True, related_name="+", help_text="Limits a personal token to one fleet."
+    )
     created_at = models.DateTimeField(default=timezone.now)
     created_by = models.CharField(max_length=200)
     last_used_at = models.DateTimeField(null=True)
@@ -34,5 +37,5 @@ class Token(models.Model):
 
     @property
     def effective_scopes(self) -> frozenset[str]:
-        """Never more than its owner's role allows today."""
-        return self.user.scopes & set(self.scopes) if self.user else frozenset()
+        """In the whole installation, and never more than its owner's role allows today."""
+        return self.user.scopes & set(self.scopes) if self.user and not self.only_fleet_id else frozenset()
