@@ -52,6 +52,8 @@ class Ask(Struct, kw_only=True, gc=False):
     figures: Figures
     id: str | None = None
     ttl_seconds: int | Decimal = DEFAULT_TTL_SECONDS
+    arguments: str | None = None  # from `pack_arguments`. With None, the policy's `tools` read nothing.
+    pinned_labels: tuple[str, ...] = ()  # the keys of labels that the token gave, which no argument replaces
 
 
 class Report(Struct, kw_only=True, gc=False):
@@ -64,6 +66,8 @@ class Report(Struct, kw_only=True, gc=False):
     outcome: Outcome = "ok"
     result: Content | None = None  # an anomaly's detail too
     error: Content | None = None
+    arguments: str | None = None  # as on an Ask
+    pinned_labels: tuple[str, ...] = ()
 
 
 class Reports(Struct, gc=False):

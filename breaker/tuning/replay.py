@@ -100,7 +100,9 @@ class Replay:
         return action
 
     def _ask(self, call: Call, report: Report) -> Refusal | None:
-        answer = self._decide(Ask(call=call, figures=report.figures, id=report.id))
+        answer = self._decide(
+            Ask(call=call, figures=report.figures, id=report.id, arguments=report.arguments)
+        )
         if isinstance(answer, Refusal):
             return answer
         self._decide(Reports([report]))

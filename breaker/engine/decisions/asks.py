@@ -7,6 +7,7 @@ from breaker.engine.clock import NEVER, SECOND
 from breaker.engine.commands import Ask
 from breaker.engine.decisions import booking, breakers
 from breaker.engine.decisions.draft import Draft
+from breaker.engine.decisions.facts import facts_of
 from breaker.engine.decisions.judging import Finding, Judge
 from breaker.engine.decisions.stops import refusal, stops
 from breaker.engine.errors import Conflict
@@ -18,10 +19,12 @@ _CONTENT = (*Call.__struct_fields__, "cost", "tokens", "amounts")
 
 
 def ask(draft: Draft, command: Ask) -> Permit | Refusal:
-    action = booking.new_action(draft, command.call, command.id, draft.now)
-    booking.take_figures(draft.policy, action, command.figures)
+    facts = facts_of(draft.policy, command.call, command)
+    action = booking.new_action(draft, facts.call, command.id, draft.now)
+    booking.take_figures(draft.policy, action, facts.figures)
+    action.from_arguments = facts.read
     action.expires_at = expires_at = draft.now + int(command.ttl_seconds * SECOND)
-    subjects = command.call.subjects()
+    subjects = action.subjects()
     if command.id and (earlier := draft.action(command.id)):
         return _ask_again(draft, earlier, action)
     if stopped := stops(draft, subjects.values()):
@@ -31,7 +34,7 @@ def ask(draft: Draft, command: Ask) -> Permit | Refusal:
     booking.reserve(judge)
     judge.count("on_ask")
     judge.read_passive()
-    missing = judge.require(command.figures)
+    missing = judge.require(facts)
     if judge.fired or judge.capped or judge.reserved or missing:
         draft.discard()  # a refused ask counts on no meter
         return _refuse(judge, missing)

@@ -53,7 +53,8 @@ def take_figures(policy: Policy, action: Action, figures: Figures) -> None:
     if figures.tokens is not None:
         action.tokens = figures.tokens
     if figures.amounts:
-        action.amounts = {**action.amounts, **figures.amounts}
+        kept = {name: action.amounts[name] for name in action.from_arguments}
+        action.amounts = {**action.amounts, **figures.amounts, **kept}
 
 
 def reserve(judge: Judge) -> None:

@@ -1,12 +1,16 @@
 """Compares each meter with its rule's limit."""
 
+from collections.abc import Container, Iterator
+
 from msgspec import Struct
+from msgspec.structs import replace
 
 from breaker.engine import quantities
 from breaker.engine.answers import NearLimit, Refusal
 from breaker.engine.clock import HOUR, MINUTE, Instant
-from breaker.engine.commands import Figures
 from breaker.engine.decisions.draft import Draft
+from breaker.engine.decisions.facts import Facts
+from breaker.engine.names import FLEET
 from breaker.engine.quantities import Quantity
 from breaker.engine.rules.rule import Rule
 from breaker.engine.signals import Budget, Signal
@@ -88,21 +92,34 @@ class Judge:
                 elif observed >= rule.limit * NEAR:
                     self.warnings.append(NearLimit(rule.name, name, observed, rule.limit, signal))
 
-    def require(self, figures: Figures) -> Refusal | None:
-        """The refusal of an ask that leaves out a quantity which a rule requires."""
-        step = self.step
-        for budget, rule in self.draft.policy.requirements:
-            name = step.subjects.get(budget.per)
-            if name is None or budget.is_given(figures) or not budget.covers(step.action):
-                continue
-            wants = f'Rule "{rule.name}" requires {budget.field} in'
+    def require(self, facts: Facts) -> Refusal | None:
+        """The refusal of an ask with an amount that cannot be read, or without one that a rule requires."""
+        for budget, rule, lack in self._lacks(facts):
+            name = self.step.subjects.get(budget.per)
+            detail = f'Rule "{rule.name}" {lack}'
             if rule.effect != "warn":
-                detail = f"{wants} this ask; add it and ask again."
-                return Refusal(reason="capped", subject=name, rule=rule.name, detail=detail)
-            if _begins_episode(step.rows[budget.per], f"{rule.name}\nrequired", OMISSIONS, step.now):
-                detail = f"{wants} every ask, and {step.action.action} left it out."
-                self._would_trip(rule, name, detail, observed=None, limit=None)
+                return Refusal(reason="capped", subject=name or FLEET, rule=rule.name, detail=detail)
+            subject = self.step.rows[budget.per if name else FLEET]
+            if _begins_episode(subject, f"{rule.name}\nrequired", OMISSIONS, self.step.now):
+                self._would_trip(rule, name or FLEET, detail, observed=None, limit=None)
         return None
+
+    def _lacks(self, facts: Facts) -> Iterator[tuple[Budget, Rule, str]]:
+        policy, action, subjects = self.draft.policy, self.step.action, self.step.subjects
+        for budget in policy.budgets if facts.unreadable else ():
+            problem = facts.unreadable.get(budget.field)
+            if problem and _may_count(budget, self.step, facts.unreadable):
+                yield from ((budget, rule, f"counts {budget.field}, but {problem}") for rule in budget.rules)
+        for budget, rule in policy.requirements:
+            path = facts.missing.get(budget.field)
+            if budget.per not in subjects or (budget.is_given(facts.figures) and not path):
+                continue
+            if budget.covers(action):
+                wanted = f'the argument "{path}"' if path else budget.field
+                if rule.effect == "warn":
+                    yield budget, rule, f"requires {wanted} in every ask, and {action.action} left it out."
+                else:
+                    yield budget, rule, f"requires {wanted} in this ask; add it and ask again."
 
     def compare(
         self, signal: Signal, subject: Subject, meter: Meter, observed: Quantity, held: Quantity = 0
@@ -145,6 +162,18 @@ class Judge:
         about = {"detail": detail, "action": step.action.id, "policy_version": self.draft.policy.version}
         data = {"rule": rule.name, **figures, **about}
         self.draft.writes.events.append(Event(kind="would_trip", at=step.now, subject=subject, data=data))
+
+
+def _may_count(budget: Budget, step: Step, unknown: Container[str]) -> bool:
+    """Whether the budget counts the action, or would for some value of the fields that are `unknown`."""
+    if budget.per not in step.subjects and budget.per not in unknown:
+        return False
+    match, unless = budget.rule.match, budget.rule.unless
+    if match:
+        known = {field: globs for field, globs in match.patterns.items() if field not in unknown}
+        if not replace(match, patterns=known).compile(budget.zone)(step.action):
+            return False
+    return unless is None or not unless.compile(budget.zone)(step.action)
 
 
 def _begins_episode(subject: Subject, key: str, window: Window, now: Instant) -> bool:

@@ -6,9 +6,11 @@ from breaker.engine.answers import Receipt
 from breaker.engine.commands import Report, Reports
 from breaker.engine.decisions import booking, breakers
 from breaker.engine.decisions.draft import Draft
+from breaker.engine.decisions.facts import facts_of
 from breaker.engine.decisions.judging import Judge
 from breaker.engine.decisions.stops import stops
 from breaker.engine.errors import Forbidden
+from breaker.engine.policy.model import Policy
 from breaker.engine.quantities import ZERO
 from breaker.engine.state.actions import Action, Call
 
@@ -23,6 +25,7 @@ def report(draft: Draft, command: Reports) -> Receipt:
         earlier = draft.action(item.id) if item.id else None
         if earlier and pinned and earlier.agent != pinned:
             raise Forbidden(f'This token may report only for the agent "{pinned}".', field="id", index=index)
+        item = item if earlier else with_facts(draft.policy, item)  # noqa: PLW2901
         call = earlier or item.call
         if call is None:
             unknown.append(item.id or "")
@@ -38,6 +41,15 @@ def report(draft: Draft, command: Reports) -> Receipt:
             _record_unasked(draft, call, item, subjects)
         recorded += 1
     return Receipt(recorded, duplicates, unknown, stops(draft, dict.fromkeys(touched)))
+
+
+def with_facts(policy: Policy, item: Report) -> Report:
+    """A report of an action that never asked, with what the policy reads from its arguments."""
+    if not policy.tools or item.call is None:
+        return item
+    facts = facts_of(policy, item.call, item)
+    never_ran = item.outcome == "cancelled" and item.figures.empty
+    return replace(item, call=facts.call, figures=item.figures if never_ran else facts.figures)
 
 
 def lose(draft: Draft, permit: Action) -> None:

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias, get_args
 from breaker.engine.commands import DEFAULT_TTL_SECONDS, Ask, Figures, Report, Reports
 from breaker.engine.errors import BreakerError, Forbidden, Invalid
 from breaker.engine.names import clean_label_key, clean_name
+from breaker.engine.parsing.arguments import pack_arguments
 from breaker.engine.parsing.bodies import decode_batch, decode_json
 from breaker.engine.parsing.exporting import EXTRAS
 from breaker.engine.pricing.usage import parse_usage
@@ -51,12 +52,20 @@ _NOT_FOR_ANOMALIES = sorted(REPORT_FIELDS - ANOMALY_FIELDS)
 
 
 def parse_ask(body: bytes, pinned_agent: str | None = None) -> Ask:
-    fields = _known_fields(decode_json(body), ASK_FIELDS, "An ask")
+    return parse_decoded_ask(decode_json(body), pinned_agent)
+
+
+def parse_decoded_ask(value: object, pinned_agent: str | None = None) -> Ask:
+    fields = _known_fields(value, ASK_FIELDS, "An ask")
     call = _call(fields, pinned_agent)
     if not (call.agent and call.action):
         raise _required("action" if call.agent else "agent")
     return Ask(
-        call=call, figures=_figures(fields), id=parse_name(fields.get("id"), "id"), ttl_seconds=_ttl(fields)
+        call=call,
+        figures=_figures(fields),
+        id=parse_name(fields.get("id"), "id"),
+        ttl_seconds=_ttl(fields),
+        arguments=pack_arguments(fields.get("args")),
     )
 
 
@@ -89,6 +98,8 @@ def parse_report(value: object, pinned_agent: str | None = None, *, exported: bo
     report.id = parse_name(fields.get("id"), "id")
     if call.agent and call.action:
         report.call = call
+        if "state" not in fields:  # an exported action has the facts that were read, and not its arguments
+            report.arguments = pack_arguments(fields.get("args"))
     elif report.id is None:
         raise _required("action" if call.agent else "agent", ', unless "id" names a permit')
     _ttl(fields)  # A report takes every field of an ask, so that one object can serve as both.

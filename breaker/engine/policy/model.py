@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
+from breaker.engine.policy.tools import Tool, ToolIndex
 from breaker.engine.pricing.prices import FALLBACK, Price, Usage
 from breaker.engine.quantities import ZERO
 from breaker.engine.rules.filters import compile_globs
@@ -30,6 +31,7 @@ class Policy:
     default_cost: Decimal = ZERO
     prices: Mapping[str, Price] = field(default_factory=dict)  # by glob; the first that matches wins
     grades: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # globs, by "G0" to "G3"
+    tools: Mapping[str, Tool] = field(default_factory=dict)  # by glob
     version: int = 0
     slots: Mapping[str, str] = field(default_factory=dict)  # where each meter is kept, by `Signal.key`
 
@@ -86,6 +88,10 @@ class Policy:
     @cached_property
     def by_slot(self) -> dict[str, Signal]:
         return {signal.slot: signal for signal in self.signals}
+
+    @cached_property
+    def tool_index(self) -> ToolIndex:
+        return ToolIndex(self.tools)
 
     def grade(self, call: Call) -> str | None:
         if call.kind == "anomaly" and not call.action:

@@ -58,6 +58,7 @@ class Action(Call, kw_only=True, omit_defaults=True, gc=False):
     cost: Decimal = ZERO
     tokens: int = 0
     amounts: dict[str, Decimal] = {}
+    from_arguments: tuple[str, ...] = ()  # the amounts that the policy read, which no report replaces
     model: str | None = None
     fallback_price: bool = False
     expires_at: Instant | None = None  # only a permit has one

@@ -13,6 +13,7 @@ from breaker.engine.names import clean_name
 from breaker.engine.policy.file import nodes
 from breaker.engine.policy.file.filters import GRADES, read_globs
 from breaker.engine.policy.file.rules import read_rule
+from breaker.engine.policy.file.tools import read_tools
 from breaker.engine.policy.file.units import read_measure
 from breaker.engine.policy.file.yaml_tree import Items, Mistake, Node, Text, is_blank, read_tree
 from breaker.engine.policy.model import Policy
@@ -152,4 +153,5 @@ _READERS: dict[str, Callable[[Node, str], object]] = {
     "default_cost": _money,
     "prices": _prices,
     "grades": _grades,
+    "tools": read_tools,
 }
