@@ -2,7 +2,19 @@
 
 from django.urls import path, re_path
 
-from breaker.api import actions, audit, channels, decisions, errors, fleets, kills, meters, tokens, trips
+from breaker.api import (
+    actions,
+    audit,
+    channels,
+    decisions,
+    errors,
+    fleets,
+    kills,
+    meters,
+    tokens,
+    trips,
+    upstreams,
+)
 from breaker.api.schema import views as schema
 
 ROUTES = {
@@ -25,6 +37,8 @@ ROUTES = {
     "v1/fleets/<str:name>": fleets.Fleet,
     "v1/fleets/<str:name>/versions": fleets.PolicyVersions,
     "v1/fleets/<str:name>/versions/<int:version>": fleets.PolicyVersion,
+    "v1/fleets/<str:name>/upstreams": upstreams.Upstreams,
+    "v1/fleets/<str:name>/upstreams/<str:upstream>": upstreams.Upstream,
     "v1/tokens": tokens.Tokens,
     "v1/tokens/<int:token_id>": tokens.Token,
     "v1/channels": channels.Channels,

@@ -40,6 +40,9 @@ KINDS = (
     "user_changed",
     "channel_created",
     "channel_deleted",
+    "upstream_created",
+    "upstream_changed",
+    "upstream_deleted",
     "audit_broken",
     "audit_key_adopted",
 )

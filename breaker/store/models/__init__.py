@@ -10,6 +10,7 @@ from breaker.store.models.kills import Kill
 from breaker.store.models.subjects import MarkRow, SubjectRow
 from breaker.store.models.tokens import Token
 from breaker.store.models.trips import TripRow
+from breaker.store.models.upstreams import Upstream
 from breaker.store.models.users import Membership, Role, Scope, User
 
 __all__ = [
@@ -33,5 +34,6 @@ __all__ = [
     "SubjectRow",
     "Token",
     "TripRow",
+    "Upstream",
     "User",
 ]

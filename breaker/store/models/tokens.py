@@ -13,6 +13,7 @@ class Token(models.Model):
     name = models.CharField(max_length=200, blank=True)
     fleet = models.ForeignKey(Fleet, models.CASCADE, null=True, related_name="tokens")
     agent = models.CharField(max_length=200, blank=True, help_text="The one agent that it may speak for.")
+    labels = models.JSONField(default=dict, blank=True, help_text="They win over those that an agent sends.")
     user = models.ForeignKey(User, models.PROTECT, null=True, related_name="tokens")
     scopes = models.JSONField(default=list)
     only_fleet = models.ForeignKey(
