@@ -15,8 +15,6 @@ from breaker.store import models, upstreams
 from breaker.store.models import Scope
 
 _PATHS_HELP = "Further paths to let through, such as `/files*`. Each call is an action named by its path."
-    "Further paths to let through, as patterns such as `/files*`. Each call is an action named by its path."
-)
 
 
 class UpstreamSerializer(fields.Output):
@@ -73,14 +71,15 @@ class UpstreamRequest(fields.Input):
 
     api = Text(help_text="`openai` (any compatible server too), `anthropic`, `gemini` or `mcp`.")
     url = Text(help_text="What the client's base URL would have been.")
-    key = Text(
-        required=False, help_text="If absent, the stored one stays. Empty text removes it.")
-    )
+    key = Text(required=False, help_text="If absent, the stored one stays. Empty text removes it.")
     headers = Headers(required=False, help_text="Sent with each request. If absent, the stored ones stay.")
     tools = Text(required=False, help_text="`ask` (default), or `ignore` if something else asks for them.")
 
     def get_fields(self) -> dict[str, Any]:
-        return {**super().get_fields(), "pass": Patterns(required=False, source="passes", help_text=_PATHS_HELP)}
+        return {
+            **super().get_fields(),
+            "pass": Patterns(required=False, source="passes", help_text=_PATHS_HELP),
+        }
 
 
 class Upstreams(Endpoint):
