@@ -10,6 +10,7 @@ from breaker.engine.pricing.prices import Usage
 from breaker.engine.state.actions import Call, Outcome
 from breaker.engine.state.content import Content
 from breaker.engine.state.events import SYSTEM, Actor
+from breaker.engine.state.figures import Figures
 from breaker.engine.state.trips import GrantRequest
 
 __all__ = [
@@ -32,19 +33,6 @@ __all__ = [
 ]
 
 DEFAULT_TTL_SECONDS = 300
-
-
-class Figures(Struct, kw_only=True, gc=False):
-    """The quantities that an agent gave. None means that it left one out."""
-
-    cost: Decimal | None = None
-    tokens: int | None = None
-    amounts: dict[str, Decimal] = {}
-    usage: Usage | None = None
-
-    @property
-    def empty(self) -> bool:
-        return self.cost is None and self.tokens is None and self.usage is None and not self.amounts
 
 
 class Ask(Struct, kw_only=True, gc=False):

@@ -27,6 +27,7 @@ def new_action(draft: Draft, call: Call, action_id: str | None, at: Instant) -> 
         state="open",
         grade=policy.grade(call),
         cost=policy.default_cost if call.kind == "model" else ZERO,
+        priced_by="default" if call.kind == "model" else None,
         agent=call.agent,
         action=call.action,
         kind=call.kind,
@@ -44,14 +45,18 @@ def new_action(draft: Draft, call: Call, action_id: str | None, at: Instant) -> 
 def take_figures(policy: Policy, action: Action, figures: Figures) -> None:
     """Replace the quantities that were given, and leave the rest."""
     if usage := figures.usage:
-        action.model = usage.model
+        action.model, action.usage = usage.model, usage
         action.tokens = usage.input + usage.output
     if figures.cost is not None:
         action.cost, action.fallback_price = figures.cost, False
+        action.priced_by = "agent"
     elif usage:
-        action.cost, action.fallback_price = policy.price(usage)
+        action.cost, action.fallback_price = policy.price(usage, action.at)
+        action.priced_by = "usage"
     if figures.tokens is not None:
         action.tokens = figures.tokens
+        if action.usage and not usage:  # the ask's estimate no longer describes the call
+            action.usage, action.priced_by = None, "agent"
     if figures.amounts:
         kept = {name: action.amounts[name] for name in action.from_arguments}
         action.amounts = {**action.amounts, **figures.amounts, **kept}

@@ -64,6 +64,8 @@ def lose(draft: Draft, permit: Action) -> None:
 
 def _settle(draft: Draft, permit: Action, item: Report, subjects: dict[str, str]) -> None:
     action = replace(permit)
+    if not item.figures.empty or item.outcome == "cancelled":
+        action.estimate = permit.figures()
     _end(draft, action, item)
     action.booked_at = permit.booked_at or draft.now  # a late report corrects the booking where it is
     judge = Judge(draft, action, draft.now, subjects)
@@ -93,10 +95,14 @@ def _record_unasked(draft: Draft, call: Call, item: Report, subjects: dict[str, 
 def _end(draft: Draft, action: Action, item: Report) -> None:
     action.state = "settled"
     action.outcome, action.result, action.error = item.outcome, item.result, item.error
-    if item.outcome == "cancelled" and item.figures.empty:
+    figures = item.figures
+    if item.outcome == "cancelled" and figures.empty:
         action.cost, action.tokens, action.amounts, action.fallback_price = ZERO, 0, {}, False
-    else:
-        booking.take_figures(draft.policy, action, item.figures)
+        action.usage = action.priced_by = None
+        return
+    booking.take_figures(draft.policy, action, figures)
+    if figures.cost is None and action.cost:
+        action.cost_is_estimate = figures.usage is None or figures.usage.estimated
 
 
 def _conclude(judge: Judge) -> None:

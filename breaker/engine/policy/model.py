@@ -11,9 +11,11 @@ from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
+from breaker.engine.clock import Instant
 from breaker.engine.policy.tools import Tool, ToolIndex
+from breaker.engine.pricing.list_prices import list_price
 from breaker.engine.pricing.prices import FALLBACK, Price, Usage
-from breaker.engine.quantities import ZERO
+from breaker.engine.quantities import ZERO, exact
 from breaker.engine.rules.filters import compile_globs
 from breaker.engine.rules.rule import Rule
 from breaker.engine.signals import Budget, Signal, signal_named
@@ -101,16 +103,25 @@ class Policy:
                 return grade
         return "G0" if call.kind in ("model", "handoff") else "G2"
 
-    def price(self, usage: Usage) -> tuple[Decimal, bool]:
-        """What the usage costs, and whether it took the fallback price to say so."""
-        unprefixed = usage.model.rpartition("/")[2]
-        names = (usage.model, unprefixed, unprefixed.partition(":")[2])  # "openai/gpt-4o", "openai:gpt-4o"
+    def price(self, usage: Usage, at: Instant) -> tuple[Decimal, bool]:
+        """What the usage cost at that time, and whether it took the fallback price to say so."""
+        if usage.iterations and (usage.cost is None or self._own_price(usage.model)):
+            parts = [self.price(part, at) for part in usage.iterations]
+            return exact(sum((cost for cost, _ in parts), ZERO)), any(fallback for _, fallback in parts)
+        if price := self._own_price(usage.model):
+            return price.of(usage), False
+        if usage.cost is not None:
+            return usage.cost, False
+        listed = list_price(usage, at) if usage.list_price is None else usage.list_price
+        return (FALLBACK.of(usage), True) if listed is None else (listed, False)
+
+    def _own_price(self, model: str) -> Price | None:
+        unprefixed = model.rpartition("/")[2]
+        names = (model, unprefixed, unprefixed.partition(":")[2])  # "openai/gpt-4o", "openai:gpt-4o"
         for pattern, price in self._prices:
             if any(map(pattern.match, names)):
-                return price.of(usage), False
-        if usage.list_price is not None:
-            return usage.list_price, False
-        return FALLBACK.of(usage), True
+                return price
+        return None
 
     @cached_property
     def _grades(self) -> list[tuple[str, Pattern[str]]]:

@@ -7,11 +7,14 @@ from msgspec import Struct
 
 from breaker.engine.clock import Instant
 from breaker.engine.names import FLEET
+from breaker.engine.pricing.prices import Usage
 from breaker.engine.quantities import ZERO
 from breaker.engine.state.content import Content
+from breaker.engine.state.figures import Figures
 
 Kind: TypeAlias = Literal["tool", "model", "handoff", "anomaly"]
 Outcome: TypeAlias = Literal["ok", "error", "rejected", "empty", "cancelled"]
+PricedBy: TypeAlias = Literal["agent", "usage", "default"]
 
 FAILURES: frozenset[str] = frozenset({"error", "rejected"})
 
@@ -60,7 +63,11 @@ class Action(Call, kw_only=True, omit_defaults=True, gc=False):
     amounts: dict[str, Decimal] = {}
     from_arguments: tuple[str, ...] = ()  # the amounts that the policy read, which no report replaces
     model: str | None = None
+    usage: Usage | None = None
+    priced_by: PricedBy | None = None  # None if nothing gave it a cost, and in rows from release 1.0
     fallback_price: bool = False
+    cost_is_estimate: bool = False  # it was settled without a measured cost
+    estimate: Figures | None = None  # what its ask said, once its report has said otherwise
     expires_at: Instant | None = None  # only a permit has one
     probes: tuple[str, ...] = ()  # the trips whose probes it took a slot of
     booked_at: Instant | None = None
@@ -75,3 +82,31 @@ class Action(Call, kw_only=True, omit_defaults=True, gc=False):
     @property
     def failed(self) -> bool:
         return self.outcome in FAILURES
+
+    @property
+    def input(self) -> int:
+        """Input tokens, cached ones included."""
+        return self.usage.input if self.usage else 0
+
+    @property
+    def cached(self) -> int:
+        return self.usage.cached if self.usage else 0
+
+    @property
+    def output(self) -> int:
+        return self.usage.output if self.usage else 0
+
+    @property
+    def estimated(self) -> bool:
+        """Whether its cost rests on an estimate, the default cost or the fallback price."""
+        return self.state != "settled" or self.cost_is_estimate or self.fallback_price
+
+    def figures(self) -> Figures:
+        """Its quantities as its agent gave them, so that another policy can price them."""
+        has_cost = self.priced_by == "agent" or (self.priced_by is None and self.cost)
+        return Figures(
+            cost=self.cost if has_cost else None,
+            tokens=None if self.tokens == self.input + self.output else self.tokens,
+            amounts=self.amounts,
+            usage=self.usage,
+        )

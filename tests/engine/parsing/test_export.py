@@ -28,7 +28,7 @@ def effect(action):
     return {
         name: value
         for name, value in asdict(action).items()
-        if name not in ("number", "model", "fallback_price")
+        if name not in ("number", "model", "fallback_price", "usage", "priced_by", "cost_is_estimate")
     }
 
 

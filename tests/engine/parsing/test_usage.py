@@ -8,20 +8,33 @@ import pytest
 from genai_prices.data import providers
 from genai_prices.data_snapshot import get_snapshot
 
+from breaker.engine import clock
 from breaker.engine.errors import Invalid
 from breaker.engine.parsing import parse_report
-from breaker.engine.pricing import catalogue, list_prices
-from breaker.engine.pricing.list_prices import Tokens, list_price
+from breaker.engine.policy.model import Policy
+from breaker.engine.pricing import catalogue
+from breaker.engine.pricing.list_prices import list_price
+from breaker.engine.pricing.prices import Usage
+from breaker.engine.pricing.usage import MAX_ITERATIONS, export_usage
 
 CLAUDE = "claude-sonnet-4-5"
+MOMENT = datetime(2026, 12, 1, 12, tzinfo=UTC)
+NOW = clock.from_datetime(MOMENT)
 
 
 def usage(value, **fields):
     return parse_report({"id": "p", "usage": value, **fields}).figures.usage
 
 
-def library_price(model, **counts):
-    return genai_prices.calc_price(genai_prices.Usage(**counts), model).total_price
+def price(value):
+    cost, is_fallback = Policy().price(usage(value), NOW)
+    return None if is_fallback else cost
+
+
+def library_price(model, context=None, **counts):
+    return genai_prices.calc_price(
+        genai_prices.Usage(**counts), model, genai_request_timestamp=MOMENT, price_context=context
+    ).total_price
 
 
 @pytest.mark.parametrize(
@@ -58,13 +71,45 @@ def library_price(model, **counts):
             "prompt_tokens_details": {"cached_tokens": 600},
             "cache_read_input_tokens": 600,
         },
+        {
+            "promptTokenCount": 850,
+            "toolUsePromptTokenCount": 50,
+            "cachedContentTokenCount": 600,
+            "candidatesTokenCount": 30,
+            "thoughtsTokenCount": 50,
+            "totalTokenCount": 980,
+            "promptTokensDetails": [{"modality": "TEXT", "tokenCount": 850}],
+        },
+        {
+            "prompt_token_count": 900,
+            "cached_content_token_count": 600,
+            "candidates_token_count": 80,
+            "thoughts_token_count": None,
+            "total_token_count": 980,
+            "traffic_type": "ON_DEMAND",
+        },
+        {
+            "total_input_tokens": 900,
+            "total_cached_tokens": 600,
+            "total_output_tokens": 30,
+            "total_thought_tokens": 50,
+        },
+        {"inputTokens": 300, "cacheReadInputTokens": 600, "outputTokens": 80, "totalTokens": 980},
+        {"inputTokenCount": 300, "cacheReadInputTokenCount": 600, "outputTokenCount": 80},
+        {"inputTokens": 900, "inputTokenDetails": {"cacheReadTokens": 600}, "outputTokens": 80},
+        {"input_tokens": 900, "output_tokens": 80, "input_token_details": {"cache_read": 600}},
+        {"input_tokens": 300, "output_tokens": 80, "input_token_details": {"cache_read": 600}},
+        {"input_tokens": 900, "output_tokens": 80, "input_token_details": {"cached_tokens": 600}},
     ],
-    ids=["own", "chat", "responses", "anthropic", "deepseek", "proxy"],
+    ids=[
+        *("own", "chat", "responses", "anthropic", "deepseek", "proxy", "gemini", "gemini sdk"),
+        *("interactions", "converse", "invoke", "ai sdk", "langchain", "cache beside", "realtime"),
+    ],
 )
 def test_each_token_is_counted_once(counts):
     parsed = usage({"model": "gpt-4o", **counts})
     assert (parsed.input, parsed.cached, parsed.output) == (900, 600, 80)
-    assert parsed.list_price == library_price(
+    assert list_price(parsed, NOW) == library_price(
         "gpt-4o", input_tokens=900, cache_read_tokens=600, output_tokens=80
     )
 
@@ -88,15 +133,156 @@ def test_cache_writes_and_searches_are_billed():
         output_tokens=10,
         web_searches=2,
     )
-    assert (parsed.input, parsed.cached, parsed.list_price) == (3100, 0, expected)
-    written = usage({"model": CLAUDE, "input": 1000, "cache_write": 1000})
-    assert written.list_price > usage({"model": CLAUDE, "input": 1000}).list_price
+    assert (parsed.input, parsed.cached, list_price(parsed, NOW)) == (3100, 0, expected)
+    written = price({"model": CLAUDE, "input": 1000, "cache_write": 1000})
+    assert written > price({"model": CLAUDE, "input": 1000})
+
+
+def test_the_frameworks_own_objects_are_read():
+    from agents.usage import Usage as AgentsUsage
+    from langchain_core.messages.ai import UsageMetadata
+    from openai.types.responses.response_usage import InputTokensDetails
+    from pydantic_ai.usage import RequestUsage
+    from pydantic_core import to_jsonable_python
+
+    totals = {"input_tokens": 900, "output_tokens": 80}
+    details = InputTokensDetails(cached_tokens=600, cache_write_tokens=200)
+    for theirs in (
+        AgentsUsage(requests=1, input_tokens_details=details, total_tokens=980, **totals),
+        RequestUsage(cache_read_tokens=600, cache_write_tokens=200, **totals),
+        UsageMetadata(input_token_details={"cache_read": 600, "cache_creation": 200}, **totals),
+    ):
+        read = usage({"model": CLAUDE, **to_jsonable_python(theirs)})
+        assert read == Usage(model=CLAUDE, input=900, cached=600, cache_write=200, output=80)
+
+
+def test_cohere_is_charged_its_billed_units():
+    billed = {"billed_units": {"input_tokens": 12.0, "output_tokens": 5.0}, "tokens": {"input_tokens": 210}}
+    assert usage({"model": "command-r", **billed}) == Usage(model="command-r", input=12, output=5)
+
+
+@pytest.mark.parametrize(
+    "counts",
+    [
+        {"input": 1000, "cache_write": 1000, "cache_write_1h": 1000},
+        {"inputTokens": 0, "outputTokens": 0, "cacheWriteInputTokens": 1000}
+        | {"cacheDetails": [{"ttl": "1h", "inputTokens": 1000}]},
+        {"input_tokens": 1000, "output_tokens": 0}
+        | {"input_token_details": {"cache_creation": 0, "ephemeral_1h_input_tokens": 1000}},
+        {"input_tokens": 1000, "output_tokens": 0, "cache_write_tokens": 1000, "cache_write_1h_tokens": 1000},
+    ],
+    ids=["own", "bedrock", "langchain", "pydantic ai"],
+)
+def test_a_cache_write_for_an_hour_costs_twice_the_input(counts):
+    assert price({"model": CLAUDE, **counts}) == 2 * price({"model": CLAUDE, "input": 1000})
+
+
+@pytest.mark.parametrize(
+    ("model", "said", "context"),
+    [
+        ("gpt-5", {"service_tier": "priority"}, {"service_tier": "priority"}),
+        ("gpt-5", {"service_tier": "flex"}, {"service_tier": "flex"}),
+        ("gpt-5", {"serviceTier": {"type": "flex"}}, {"service_tier": "flex"}),
+        ("gpt-5", {"input_token_details": {"priority": 1000}}, {"service_tier": "priority"}),
+        ("gemini-4-argon", {"trafficType": "ON_DEMAND_FLEX"}, {"service_tier": "flex"}),
+        (CLAUDE, {"service_tier": "batch", "speed": "standard"}, {"processing": "batch"}),
+        ("claude-opus-4-8", {"service_tier": "standard", "speed": "fast"}, {"speed": "fast"}),
+    ],
+)
+def test_a_service_tier_has_its_own_price(model, said, context):
+    counts = {"input_tokens": 1000, "output_tokens": 100}
+    cost = price({"model": model, **counts, **said})
+    assert cost == library_price(model, context, **counts) != library_price(model, **counts)
+
+
+def test_a_tier_that_the_table_lacks_costs_its_usual_multiple():
+    def factor(model, tier):
+        return price({"model": model, "input": 1000, "service_tier": tier}) / price(
+            {"model": model, "input": 1000}
+        )
+
+    assert [factor("command-r", tier) for tier in ("priority", "flex", "batch", "auto")] == [2, 1, 0.5, 1]
+    assert factor(CLAUDE, "priority") == 1
+
+
+def test_audio_images_and_searches_have_their_own_prices():
+    spoken = {
+        "prompt_tokens": 1000,
+        "prompt_tokens_details": {"audio_tokens": 700},
+        "completion_tokens": 100,
+        "completion_tokens_details": {"audio_tokens": 90},
+    }
+    assert price({"model": "gpt-audio", **spoken}) == library_price(
+        "gpt-audio", input_tokens=1000, input_audio_tokens=700, output_tokens=100, output_audio_tokens=90
+    )
+    drawn = {"candidatesTokensDetails": [{"modality": "IMAGE", "tokenCount": 1000}], "totalTokenCount": 1000}
+    assert price({"model": "gemini-2.5-flash-image", "promptTokenCount": 0, **drawn}) == Decimal("0.03")
+    assert price({"model": "whisper-1", "type": "duration", "seconds": 59.5}) == Decimal("0.006")
+    assert price({"model": "gpt-5", "input": 0, "web_searches": 3, "file_searches": 2}) == Decimal("0.035")
+
+
+@pytest.mark.parametrize(
+    "stated",
+    [
+        {"cost": 0.04, "cost_details": {"upstream_inference_cost": 0.04}},
+        {"cost": 0.002, "is_byok": True, "cost_details": {"upstream_inference_cost": 0.038}},
+        {"cost": {"input_tokens_cost": 0.01, "total_cost": 0.04}},
+        {"cost_in_usd_ticks": 400_000_000},
+        {"estimated_cost": 0.04},
+    ],
+    ids=["openrouter", "own key", "perplexity", "xai", "deepinfra"],
+)
+def test_a_sellers_stated_cost_wins_over_the_list_price(stated):
+    assert price({"model": "gpt-4o", "prompt_tokens": 9, "completion_tokens": 9, **stated}) == Decimal("0.04")
+
+
+@pytest.mark.parametrize("junk", ["n/a", -1, [1], {"a": []}, [{"input_tokens": "x"}], True, float("nan")])
+def test_a_malformed_extra_does_not_lose_the_tokens(junk):
+    plain = {"model": CLAUDE, "input_tokens": 900, "output_tokens": 80}
+    names = ("cost", "service_tier", "iterations", "web_searches", "input_token_details", "cache_read_tokens")
+    for name in names:
+        assert price({**plain, name: junk}) == price(plain)
+
+
+def test_each_of_anthropics_iterations_is_priced_by_its_own_model_and_length():
+    answer = {"input_tokens": 150_000, "output_tokens": 10}
+    advice = {"input_tokens": 2000, "output_tokens": 500}
+    iterations = [
+        {"type": "compaction", **answer},
+        {"type": "advisor_message", "model": "claude-opus-4-5", **advice},
+        {"type": "message", **answer},
+    ]
+    expected = 2 * library_price(CLAUDE, **answer) + library_price("claude-opus-4-5", **advice)
+    for listed in (iterations, iterations[:2]):
+        value = {
+            "model": CLAUDE,
+            **answer,
+            "iterations": listed,
+            "server_tool_use": {"web_search_requests": 1},
+        }
+        assert (usage(value).input, price(value)) == (302_000, expected + Decimal("0.01"))
+        assert usage(export_usage(usage(value))) == usage(value)
+
+
+def test_any_number_of_iterations_is_counted_in_bounded_room():
+    one = {"input_tokens": 5, "output_tokens": 1}
+    read = usage({"model": CLAUDE, **one, "iterations": [one] * 1000})
+    assert (read.input, read.output, len(read.iterations)) == (5000, 1000, MAX_ITERATIONS)
+
+
+def test_a_call_is_priced_at_the_rates_of_its_own_time():
+    long = Usage(model="claude-opus-4-6", input=10**6)
+    assert [list_price(long, at) for at in (NOW - 280 * clock.DAY, NOW)] == [10, 5]
+
+
+def test_a_model_that_is_listed_as_free_costs_nothing():
+    assert price({"model": "openrouter/google/gemma-3-4b-it:free", "input": 1000}) == 0
 
 
 def test_an_embedding_has_no_output():
     parsed = usage({"model": "text-embedding-3-small", "prompt_tokens": 10**6, "total_tokens": 10**6})
     assert parsed.output == 0
-    assert 0 < parsed.list_price < 1
+    assert 0 < list_price(parsed, NOW) < 1
 
 
 @pytest.mark.parametrize(
@@ -109,6 +295,8 @@ def test_an_embedding_has_no_output():
         ({"model": "m", "input": 5, "cached": 6}, "usage.cached"),
         ({"model": "m", "input": -5}, "usage.input"),
         ({"model": "m", "prompt_tokens": 5, "prompt_tokens_details": 3}, "usage.prompt_tokens_details"),
+        ({"model": "m", "promptTokenCount": 5, "candidateTokenCount": 9}, "usage.candidateTokenCount"),
+        ({"model": "m", "inputTokens": 5, "outputTokens": "many"}, "usage.outputTokens"),
         ({"model": "m"}, "usage"),
         ({"input": 5}, "usage.model"),
         (12, "usage"),
@@ -129,23 +317,21 @@ def test_usage_needs_no_model_beside_a_cost():
     ["GPT-4o", "openai/gpt-4o", "openai:gpt-4o", "azure/gpt-4o", "openrouter/openai/gpt-4o", "proxy/gpt-4o"],
 )
 def test_prefixes(model):
-    assert usage({"model": model, "input": 10**6}).list_price == library_price("gpt-4o", input_tokens=10**6)
+    assert price({"model": model, "input": 10**6}) == library_price("gpt-4o", input_tokens=10**6)
 
 
 def test_a_bedrock_id_is_known():
-    assert usage({"model": "us.anthropic.claude-sonnet-4-5-20250929-v1:0", "input": 1}).list_price > 0
+    assert price({"model": "us.anthropic.claude-sonnet-4-5-20250929-v1:0", "input": 1}) > 0
 
 
 @pytest.mark.parametrize("model", ["made-up-9000", "openai/made-up", "whisper-1", "/", "a/" * 99])
 def test_a_model_with_no_price_for_tokens_is_not_free(model):
-    assert usage({"model": model, "input": 1000}).list_price is None
+    assert price({"model": model, "input": 1000}) is None
 
 
 @pytest.mark.parametrize("size", [1000, 900_000])
-def test_every_listed_model_costs_what_the_library_says(size, monkeypatch):
-    moment = datetime.now(UTC)
-    monkeypatch.setattr(list_prices, "datetime", type("Frozen", (), {"now": lambda _: moment}))
-    tokens = Tokens(input=size, cached=300, written=200, output=70)
+def test_every_listed_model_costs_what_the_library_says(size):
+    tokens = {"input": size, "cached": 300, "cache_write": 200, "output": 70}
     counts = genai_prices.Usage(
         input_tokens=size, cache_read_tokens=300, cache_write_tokens=200, output_tokens=70
     )
@@ -153,10 +339,10 @@ def test_every_listed_model_costs_what_the_library_says(size, monkeypatch):
     for provider in providers:
         for name in (model.id for model in provider.models[:150]):
             listing = provider.find_model(name, all_providers=providers)
-            price = listing and list_price(f"{provider.id}/{name}", tokens)
-            if price:
-                expected = listing.calc_price(counts, provider, genai_request_timestamp=moment).total_price
-                assert abs(price - expected) <= Decimal("1e-9"), (provider.id, name)
+            cost = listing and list_price(Usage(model=f"{provider.id}/{name}", **tokens), NOW)
+            if cost:
+                expected = listing.calc_price(counts, provider, genai_request_timestamp=MOMENT).total_price
+                assert abs(cost - expected) <= Decimal("1e-9"), (provider.id, name)
                 priced += 1
     assert priced > 1000
 
@@ -167,7 +353,7 @@ def test_new_names_do_not_grow_memory():
 
     before = remembered_by_library()
     for number in range(catalogue.REMEMBERED_NAMES + 100):
-        list_price(f"{CLAUDE}-{number}" if number % 2 else f"mine-{number}", Tokens(input=1))
+        price({"model": f"{CLAUDE}-{number}" if number % 2 else f"mine-{number}", "input": 1})
     assert catalogue.find_model.cache_info().currsize == catalogue.REMEMBERED_NAMES
     assert remembered_by_library() == before
 
@@ -176,12 +362,13 @@ def test_the_table_loads_only_when_needed_and_opens_no_socket():
     script = """
 import sys
 from breaker.engine.parsing import parse_report, warm_prices
+from breaker.engine.pricing.list_prices import list_price
 assert "genai_prices" not in sys.modules
 events = []
 sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and events.append(event))
 warm_prices()
 assert "genai_prices" in sys.modules
-assert parse_report({"id": 1, "usage": {"model": "gpt-4o", "input": 1}}).figures.usage.list_price
+assert list_price(parse_report({"id": 1, "usage": {"model": "gpt-4o", "input": 1}}).figures.usage, 0)
 assert not events
 """
     subprocess.run([sys.executable, "-c", script], check=True)
