@@ -2,7 +2,7 @@
 
 from breaker import __version__
 
-API_APPS = ["breaker.api"]  # for its page; DRF and drf-spectacular need not be apps to serve JSON
+API_APPS = ["breaker.api", "drf_spectacular_sidecar"]  # for the reference page and its Swagger UI
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
@@ -10,6 +10,7 @@ REST_FRAMEWORK = {
         "breaker.api.access.BrowserSession",
     ],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    # Only for the schema's media type. `Endpoint` reads bodies with the agent API's parser.
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "DEFAULT_SCHEMA_CLASS": "breaker.api.schema.inspector.Inspector",
     "EXCEPTION_HANDLER": "breaker.api.errors.respond",

@@ -1,27 +1,24 @@
 import pytest
+from playwright.sync_api import expect
 
 from tests.support.console import DESKTOP, PHONE, Console
 from tests.support.openapi import operations
 
 
-@pytest.mark.parametrize(
-    ("viewport", "theme"), [(PHONE, "dark"), (DESKTOP, "light")], ids=["phone", "desktop"]
-)
-def test_the_reference_can_be_browsed_under_the_content_security_policy(browser, server, viewport, theme):
+@pytest.mark.parametrize("viewport", [PHONE, DESKTOP], ids=["phone", "desktop"])
+def test_the_reference_needs_no_other_site_and_no_inline_script(browser, server, viewport):
     assert "default-src 'none'" in server.request("GET", "/api/docs").headers["Content-Security-Policy"]
-    with browser.new_context(viewport=viewport, color_scheme=theme) as context:
+    with browser.new_context(viewport=viewport) as context:
         reader, fetched = Console(context, server), []
         reader.page.on("request", lambda request: fetched.append(request.url))
         reader.go("/api/docs")
-        reader.page.get_by_text("Start a probe").click()
-        reader.sees("How many to let through.")
-        reader.page.locator("#probe").get_by_role("link", name="Trip").first.click()
-        reader.sees("One sentence on what happened.")
+        expect(reader.page.locator(".opblock")).to_have_count(len(list(operations())))
         reader.check()
 
-        ids = set(reader.page.eval_on_selector_all("[id]", "all => all.map(one => one.id)"))
-        links = set(
-            reader.page.eval_on_selector_all("[href^='#']", "all => all.map(one => one.hash.slice(1))")
-        )
-    assert {operation["operationId"] for _, _, operation in operations()} <= links <= ids
+        probe = reader.page.locator("#operations-trips-probe")
+        probe.get_by_text("Start a probe").click()
+        probe.get_by_role("button", name="Try it out").click()
+        probe.get_by_placeholder("trip_id").fill("none")
+        probe.get_by_role("button", name="Execute").click()
+        reader.sees("Log in, or send a personal token")
     assert all(url.startswith(server.url) for url in fetched)

@@ -14,7 +14,7 @@ from breaker.engine.commands import SYSTEM
 from breaker.engine.errors import Conflict
 from breaker.engine.parsing import parse_policy
 from breaker.jobs import drills
-from breaker.jobs.drills.traffic import Unprovokable, provocation
+from breaker.jobs.drills.traffic import CannotTrigger, traffic_for
 from breaker.store import fleets, kills
 from breaker.store.models import AuditEntry, Drill, DrillSchedule, Fleet
 from tests.support import Server, eventually, free_port, policy
@@ -137,8 +137,8 @@ def test_a_kill_that_reaches_no_waiting_agent_fails_the_drill(server):
 )
 def test_it_says_why_a_rule_cannot_be_provoked(rule, why):
     parsed = parse_policy(policy(f"name: one, {rule}"))
-    with pytest.raises(Unprovokable, match=why):
-        provocation(parsed, parsed.rules[0])
+    with pytest.raises(CannotTrigger, match=why):
+        traffic_for(parsed, parsed.rules[0])
 
 
 @pytest.fixture

@@ -1,13 +1,11 @@
 """The document and its page. They hold no secret and touch no database, so they need no token."""
 
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.views.decorators.csrf import csrf_exempt
 
 from breaker.api.errors import read_only
 from breaker.api.schema.document import document
-from breaker.api.schema.reference import Reference
 
 
 @csrf_exempt
@@ -19,7 +17,4 @@ def schema(request: HttpRequest) -> HttpResponse:
 @csrf_exempt
 @read_only
 def docs(request: HttpRequest) -> HttpResponse:
-    reference = Reference(document(), settings.BREAKER_URL)
-    return HttpResponse(
-        render_to_string("api/docs.html", {"api": reference, "sections": reference.sections()})
-    )
+    return HttpResponse(render_to_string("api/docs.html"))

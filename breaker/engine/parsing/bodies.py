@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from decimal import Decimal
 from itertools import accumulate
 
-import msgspec
-
 from breaker.engine.errors import Invalid, TooLarge
 
 MAX_BODY_BYTES = 4 * 1024 * 1024
@@ -16,8 +14,6 @@ MAX_REPORTS = 1000
 _LONGEST_INTEGER = 100  # digits; reading one takes quadratic time, and reading a decimal does not
 _STEPS = bytes.maketrans(b"[{]},", b"\x01\x01\xff\xff\x00")  # as signed bytes: in, out and along
 _NOT_STRUCTURE = bytes(byte for byte in range(256) if byte not in b'[{]},"')
-
-_decode = msgspec.json.Decoder(float_hook=Decimal).decode
 
 
 def decode_json(body: bytes) -> object:
@@ -83,14 +79,11 @@ def _too_many() -> TooLarge:
 
 
 def _decoded(body: bytes) -> object:
-    try:
-        return _decode(body)
-    except (ValueError, ArithmeticError):
-        text = body.decode("utf-8", "surrogateescape")
-    if not text.strip():
+    text = body.decode("utf-8", "surrogateescape")
+    if not text or text.isspace():
         raise Invalid("The body is empty. Send a JSON object.")
     try:
-        return json.loads(text, parse_float=_fraction, parse_int=_integer, strict=False)
+        return _DECODER.decode(text)
     except json.JSONDecodeError as error:
         cause = error.msg.removesuffix(" at").removesuffix(" starting").partition(" (")[0]
         raise Invalid(f"This is not valid JSON: {cause} at character {error.pos + 1:,}.") from None
@@ -105,3 +98,7 @@ def _fraction(text: str) -> Decimal | float:
 
 def _integer(text: str) -> int | Decimal:
     return int(text) if len(text) <= _LONGEST_INTEGER else Decimal(text)
+
+
+# Faster parsers refuse what agents' tools really return: NaN, lone surrogates and raw newlines.
+_DECODER = json.JSONDecoder(parse_float=_fraction, parse_int=_integer, strict=False)
