@@ -10,7 +10,8 @@ from django.conf import settings
 from django.db import Error, connection, transaction
 
 from breaker.backups import RESTORED_TABLE
-from breaker.cli import CommandError
+from breaker.cli import CommandError, pooling
+from breaker.store import disk
 
 # PostgreSQL's advisory locks are numbers; this one spells "BRKR".
 SETUP_LOCK = 0x42524B52
@@ -21,6 +22,7 @@ def opened() -> Iterator[None]:
     """Load Django and migrate if need be. Models can be imported inside, and database failures are worded."""
     os.umask(0o077)  # The database is private even in a data folder that is not.
     django.setup()
+    disk.make_room(for_stop=False)  # SQLite needs a little even to be opened
     with worded_errors():
         migrate()
         _kill_if_restored()
@@ -62,7 +64,9 @@ def setup_lock() -> Iterator[None]:
             fcntl.flock(file, fcntl.LOCK_EX)
             yield
         return
+    pooling.refuse_transaction_mode()
     with connection.cursor() as cursor:
+        cursor.execute("SET lock_timeout = 0; SET idle_in_transaction_session_timeout = 0")  # it may be slow
         cursor.execute("SELECT pg_advisory_lock(%s)", [SETUP_LOCK])
     try:
         yield

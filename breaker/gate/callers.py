@@ -6,15 +6,19 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
+from django.utils import timezone
+
 from breaker.engine.errors import Forbidden, Unauthorized, Unavailable
 from breaker.gate.database import DatabaseThread
 from breaker.gate.http import Request
+from breaker.store import disk
 from breaker.store.accounts import tokens
 from breaker.store.ledger.kill_cache import KillCache
 from breaker.store.models import Token
 
 CACHED_TOKENS = 10_000
 NOTE_USE_SECONDS = tokens.LAST_USE_PRECISION.total_seconds()
+NOTE_PAUSE_SECONDS = 0.25
 
 
 @dataclass(slots=True)
@@ -38,7 +42,8 @@ class Callers:
         self._reader = reader
         self._scribe = DatabaseThread("gate-scribe")  # a write may wait, and must hold up no read
         self._known: dict[bytes, Caller] = {}
-        self._notes: set[asyncio.Task[None]] = set()
+        self._used: set[int] = set()  # the ids of tokens whose use is not written yet
+        self._noting: asyncio.Task[None] | None = None
 
     async def identify(self, request: Request) -> Caller:
         header = request.headers.get(b"authorization", b"")
@@ -46,9 +51,9 @@ class Callers:
         now = time.monotonic()
         if now - caller.noted_at >= NOTE_USE_SECONDS:
             caller.noted_at = now
-            task = asyncio.create_task(self._note_use(caller.token))
-            self._notes.add(task)
-            task.add_done_callback(self._notes.discard)
+            self._used.add(caller.token.id)
+            if self._noting is None:
+                self._noting = asyncio.create_task(self._note_uses())
         return caller
 
     async def _look_up(self, header: bytes) -> Caller:
@@ -61,11 +66,23 @@ class Callers:
         if token.fleet is None:
             raise Forbidden("This is a person's token. Agents need one that belongs to a fleet.")
         if len(self._known) >= CACHED_TOKENS:
-            self._known.clear()
+            del self._known[next(iter(self._known))]
         return self._known.setdefault(
             header, Caller(token, token.fleet.id, token.fleet.name, token.agent or None)
         )
 
-    async def _note_use(self, token: Token) -> None:
-        with suppress(Unavailable):
-            await self._scribe.run(partial(tokens.note_use, token))
+    async def _note_uses(self) -> None:
+        """One write for all tokens that were used meanwhile, since each write takes a turn at the disk."""
+        try:
+            while self._used:
+                used, self._used = self._used, set()
+                with suppress(Unavailable):
+                    await self._scribe.run(partial(_note_uses, used))
+                await asyncio.sleep(NOTE_PAUSE_SECONDS)
+        finally:
+            self._noting = None
+
+
+def _note_uses(token_ids: set[int]) -> None:
+    disk.require_room()
+    Token.objects.filter(id__in=token_ids).update(last_used_at=timezone.now())

@@ -1,14 +1,20 @@
-"""Group commit: all of a fleet's waiting requests share one transaction, and are answered after it."""
+"""Group commit: waiting requests share one transaction, and are answered after it."""
 
 import asyncio
+import secrets
 import time
 from collections import deque
-from typing import NamedTuple
+from functools import partial
+from itertools import takewhile
+
+from django.core.cache import cache
 
 from breaker.engine.answers import Answer
 from breaker.engine.commands import Ask, Reports
-from breaker.engine.errors import BreakerError, NotFound, Unavailable
-from breaker.gate.callers import Caller, unknown_token
+from breaker.engine.errors import BreakerError, Unavailable
+from breaker.gate import database
+from breaker.gate.batch import Batch, Entry
+from breaker.gate.callers import Caller
 from breaker.gate.database import DatabaseThread
 from breaker.store import ledger
 
@@ -18,109 +24,144 @@ BATCH_ACTIONS = 400
 # In actions, so that a list of reports weighs what it holds.
 FLEET_QUEUE_SIZE = 10_000
 QUEUE_SIZE = 30_000
-
-UNHEALTHY_SECONDS = 2
+# A locked fleet is tried again after a tenth of the time that it has waited, within these bounds.
+SHORTEST_RETRY_SECONDS = 0.002
+LONGEST_RETRY_SECONDS = 0.25
+PROBE_BYTES = 64 * 1024  # about what a commit writes
 
 
 def overloaded() -> Unavailable:
     return Unavailable("The server has too much to decide. Try again shortly.", code="overloaded")
 
 
-class Entry(NamedTuple):
-    caller: Caller
-    command: Ask | Reports
-    weight: int
-    answered: "asyncio.Future[Answer | BreakerError]"
+def _locked() -> Unavailable:
+    return Unavailable("Another server is keeping this fleet locked, so the answer is no. Try again shortly.")
+
+
+class Queue:
+    """One fleet's unanswered requests, oldest first."""
+
+    def __init__(self) -> None:
+        self.entries: deque[Entry] = deque()
+        self.weight = 0
+
+    def next_turn(self) -> tuple[list[Entry], int]:
+        """The requests of its next turn, which stay queued until they are answered, and their weight."""
+        entries: list[Entry] = []
+        weight = 0
+        for entry in self.entries:
+            if weight >= BATCH_ACTIONS or len(entries) >= BATCH_REQUESTS:
+                break
+            entries.append(entry)
+            weight += entry.weight
+        return entries, weight
 
 
 class Committer:
-    """Fleets take turns, so that a busy one cannot starve another."""
+    """Fleets take turns, so that a busy one cannot starve another. Quiet ones share a turn.
+
+    The main thread never waits for a fleet's lock. A fleet that another server has locked queues for it on a
+    second thread, which is fair between busy servers; while that thread is taken, it is retried on a timer.
+    """
 
     def __init__(self) -> None:
         self._thread = DatabaseThread("gate-committer")
-        self._queues: dict[int, deque[Entry]] = {}
-        self._weights: dict[int, int] = {}
+        self._lock_waiter = DatabaseThread("gate-lock-waiter")
+        self._queues: dict[str, Queue] = {}
+        self._ready: deque[str] = deque()  # the fleets that are neither being decided nor locked
         self._weight = 0
         self._draining: asyncio.Task[None] | None = None
-        self._failed_at = -float("inf")
-
-    @property
-    def healthy(self) -> bool:
-        """False just after a failed commit: a full disk can still be read."""
-        return time.monotonic() - self._failed_at > UNHEALTHY_SECONDS
+        self._waiting: asyncio.Task[None] | None = None
+        self._failing = False
 
     async def submit(self, caller: Caller, command: Ask | Reports) -> Answer:
-        fleet_id = caller.fleet_id
         weight = max(len(command.items), 1) if isinstance(command, Reports) else 1
-        waiting = self._weights.get(fleet_id, 0) + weight
-        if waiting > FLEET_QUEUE_SIZE or self._weight + weight > QUEUE_SIZE:
+        queue = self._queues.get(caller.fleet)
+        if not self._has_room((queue.weight if queue else 0) + weight, weight):
             raise overloaded()
-        entry = Entry(caller, command, weight, asyncio.get_running_loop().create_future())
-        if fleet_id not in self._queues:
-            self._queues[fleet_id] = deque()
-        self._queues[fleet_id].append(entry)
-        self._weights[fleet_id] = waiting
+        if queue is None:
+            queue = self._queues[caller.fleet] = Queue()
+            self._make_ready(caller.fleet)
+        entry = Entry(caller, command, weight, time.monotonic(), asyncio.get_running_loop().create_future())
+        queue.entries.append(entry)
+        queue.weight += weight
         self._weight += weight
-        if self._draining is None:
-            self._draining = asyncio.create_task(self._drain())
         answer = await entry.answered
         if isinstance(answer, BreakerError):
             raise answer.with_traceback(None)
         return answer
 
+    async def check(self) -> None:
+        """After a failed commit, raises until a write succeeds: a full or read-only database still reads."""
+        if self._failing:
+            await self._thread.run(partial(cache.set, "healthz", secrets.token_hex(PROBE_BYTES // 2)))
+            self._failing = False
+
+    def _has_room(self, fleet_weight: int, added: int) -> bool:
+        """When all queues together are full, only fleets with more than an equal share are refused."""
+        if self._weight + added <= QUEUE_SIZE:
+            return fleet_weight <= FLEET_QUEUE_SIZE
+        return fleet_weight <= min(QUEUE_SIZE // (len(self._queues) + 1), FLEET_QUEUE_SIZE)
+
+    def _make_ready(self, fleet: str) -> None:
+        self._ready.append(fleet)
+        if self._draining is None:
+            self._draining = asyncio.create_task(self._drain())
+
     async def _drain(self) -> None:
         try:
-            while self._queues:
-                batch = Batch(self._next_turn())
-                try:
-                    answers = await self._thread.run(batch.commit, batch.is_repeatable)
-                    self._failed_at = -float("inf")
-                except BreakerError as error:
-                    answers = [error] * len(batch.entries)
-                    self._failed_at = time.monotonic()
-                for entry, answer in zip(batch.entries, answers, strict=True):
-                    if not entry.answered.cancelled():
-                        entry.answered.set_result(answer)
+            while self._ready:
+                await self._commit(self._thread, Batch(self._next_turn()))
         finally:
             self._draining = None
 
-    def _next_turn(self) -> list[Entry]:
-        fleet_id = next(iter(self._queues))
-        queue = self._queues.pop(fleet_id)
-        entries: list[Entry] = []
-        weight = 0
-        while queue and weight < BATCH_ACTIONS and len(entries) < BATCH_REQUESTS:
-            entries.append(queue.popleft())
-            weight += entries[-1].weight
-        self._weight -= weight
-        if queue:
-            self._queues[fleet_id] = queue  # at the back
-            self._weights[fleet_id] -= weight
-        else:
-            del self._weights[fleet_id]
-        return entries
+    def _next_turn(self) -> dict[str, list[Entry]]:
+        """The next fleet, and those after it for as long as they fit."""
+        turn: dict[str, list[Entry]] = {}
+        requests = actions = 0
+        while self._ready:
+            entries, weight = self._queues[self._ready[0]].next_turn()
+            requests, actions = requests + len(entries), actions + weight
+            if turn and (requests > BATCH_REQUESTS or actions > BATCH_ACTIONS):
+                break
+            turn[self._ready.popleft()] = entries
+        return turn
 
-
-class Batch:
-    def __init__(self, entries: list[Entry]) -> None:
-        self.entries = entries
-        self.begun = False
-
-    def is_repeatable(self) -> bool:
-        """Once it has begun, a failure may hide a commit."""
-        return not self.begun
-
-    def commit(self) -> list[Answer | BreakerError]:
-        caller = self.entries[0].caller
+    async def _commit(self, thread: DatabaseThread, batch: Batch) -> None:
         try:
-            with ledger.locked(caller.fleet) as fleet:
-                self.begun = True
-                same_fleet = fleet.head.id == caller.fleet_id
-                admitted = [
-                    same_fleet and not entry.caller.is_revoked(fleet.kill_cache) for entry in self.entries
-                ]
-                commands = [entry.command for entry, ok in zip(self.entries, admitted, strict=True) if ok]
-                answers = iter(fleet.apply(commands))
-        except NotFound:
-            return [unknown_token() for _ in self.entries]
-        return [next(answers) if ok else unknown_token() for ok in admitted]
+            answers = await thread.run(batch.commit, batch.is_repeatable)
+            self._failing = False
+        except BreakerError as error:
+            answers = {fleet: [error] * len(entries) for fleet, entries in batch.entries.items()}
+            self._failing = True
+        for fleet in batch.entries:
+            if fleet not in answers:
+                self._retry_locked(fleet)
+            elif self._answer(fleet, answers[fleet]):
+                self._make_ready(fleet)
+
+    def _answer(self, fleet: str, answers: ledger.Answers) -> bool:
+        """Answer the fleet's oldest requests, and say whether it has more."""
+        queue = self._queues[fleet]
+        for answer in answers:
+            entry = queue.entries.popleft()
+            queue.weight -= entry.weight
+            self._weight -= entry.weight
+            if not entry.answered.cancelled():
+                entry.answered.set_result(answer)
+        if not queue.entries:
+            del self._queues[fleet]
+        return bool(queue.entries)
+
+    def _retry_locked(self, fleet: str) -> None:
+        queue, now = self._queues[fleet], time.monotonic()
+        overdue = takewhile(lambda entry: now - entry.queued_at > database.PATIENCE_SECONDS, queue.entries)
+        if not self._answer(fleet, [_locked() for _ in overdue]):
+            return
+        if self._waiting is None or self._waiting.done():
+            batch = Batch({fleet: queue.next_turn()[0]}, wait=True)
+            self._waiting = asyncio.create_task(self._commit(self._lock_waiter, batch))
+        else:
+            delay = (now - queue.entries[0].queued_at) / 10
+            delay = min(max(delay, SHORTEST_RETRY_SECONDS), LONGEST_RETRY_SECONDS)
+            asyncio.get_running_loop().call_later(delay, self._make_ready, fleet)

@@ -2,22 +2,23 @@
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 from breaker.engine.answers import Permit, Receipt, Refusal
 from breaker.engine.parsing import parse_ask, parse_reports, parse_status, parse_strict
 from breaker.gate import replies
 from breaker.gate.callers import Caller, Callers
-from breaker.gate.committer import Committer, overloaded
-from breaker.gate.database import DatabaseThread, unavailable
+from breaker.gate.committer import Committer
+from breaker.gate.database import DatabaseThread
 from breaker.gate.http import Request, Response
+from breaker.gate.parser import Parser
 from breaker.gate.watcher import Watcher
+from breaker.store import disk
 from breaker.store.ledger.status import ping
 
 LARGE_BODY_BYTES = 32 * 1024
-MOST_UNPARSED_BYTES = 48 * 1024 * 1024
 
 Parsed = TypeVar("Parsed")
 
@@ -30,8 +31,7 @@ class Services:
         self.callers = Callers(self.reader)
         self.committer = Committer()
         self.watcher = Watcher(self.reader)
-        self._parser = ThreadPoolExecutor(1, "gate-parser")
-        self._unparsed_bytes = 0
+        self._parser = Parser()
 
     async def parse(
         self, parse: Callable[[bytes, str | None], Parsed], body: bytes, caller: Caller
@@ -44,13 +44,8 @@ class Services:
     async def parse_aside(
         self, parse: Callable[[bytes, str | None], Parsed], body: bytes, caller: Caller
     ) -> Parsed:
-        if self._unparsed_bytes > MOST_UNPARSED_BYTES:
-            raise overloaded()
-        self._unparsed_bytes += len(body)
-        try:
-            return await asyncio.wrap_future(self._parser.submit(parse, body, caller.pinned_agent))
-        finally:
-            self._unparsed_bytes -= len(body)
+        """On a thread whatever its size, after the fleet's earlier bodies."""
+        return await self._parser.run(caller.fleet_id, len(body), partial(parse, body, caller.pinned_agent))
 
 
 async def permits(services: Services, request: Request) -> Response:
@@ -99,6 +94,6 @@ async def status(services: Services, request: Request) -> Response:
 
 async def health(services: Services, _: Request) -> Response:
     await services.reader.run(ping)
-    if not services.committer.healthy:
-        raise unavailable()
+    await services.reader.run(disk.require_room)
+    await services.committer.check()
     return Response(200, b'{"status":"ok"}')

@@ -15,7 +15,7 @@ from breaker.engine.policy.model import Policy
 from breaker.engine.state.events import Event
 from breaker.store import ledger
 from breaker.store.free_text import storable
-from breaker.store.ledger import row_cache
+from breaker.store.ledger import policy_cache
 from breaker.store.ledger.backfill import Backfill
 from breaker.store.models import Fleet, PolicyVersion
 from breaker.store.models.fleets import new_stamp
@@ -47,7 +47,7 @@ def get(name: str) -> Fleet:
 
 def policy_of(fleet: Fleet) -> Policy:
     """Cached: it costs a query only the first time that a process sees each version."""
-    return row_cache.policy_at(fleet.id, fleet.policy_version, fleet.policy_stamp)
+    return policy_cache.policy_of(fleet)
 
 
 def current_version(fleet: Fleet) -> PolicyVersion:

@@ -8,20 +8,22 @@ import pytest
 from breaker.engine.errors import Unavailable
 from breaker.engine.parsing import parse_ask, parse_reports
 from breaker.gate import committer, database
-from breaker.gate.committer import Batch, Committer
+from breaker.gate.batch import Batch
+from breaker.gate.committer import Committer
 
 ASK = parse_ask(b'{"agent": "bot", "action": "work"}')
-BUSY, QUIET = SimpleNamespace(fleet_id=1), SimpleNamespace(fleet_id=2)
+BUSY, QUIET = SimpleNamespace(fleet="busy"), SimpleNamespace(fleet="quiet")
 
 
 @pytest.fixture
 def turns(monkeypatch):
-    """Each batch's fleet and size, in place of its commit."""
+    """Each batch's sizes by fleet, in place of its commit. A fleet named "locked" is never free."""
     taken = []
 
     def commit(batch):
-        taken.append((batch.entries[0].caller, len(batch.entries)))
-        return [None] * len(batch.entries)
+        sizes = {fleet: len(entries) for fleet, entries in batch.entries.items() if fleet != "locked"}
+        taken.append(sizes)
+        return {fleet: [None] * size for fleet, size in sizes.items()}
 
     monkeypatch.setattr(Batch, "commit", commit)
     return taken
@@ -42,7 +44,22 @@ def test_waiting_requests_share_commits_and_fleets_take_turns(turns):
 
     submit_together([BUSY] * 3 * full + [QUIET])
 
-    assert turns == [(BUSY, full), (QUIET, 1), (BUSY, full), (BUSY, full)]
+    assert turns == [{"busy": full}, {"quiet": 1}, {"busy": full}, {"busy": full}]
+
+
+def test_quiet_fleets_share_a_commit(turns):
+    submit_together([SimpleNamespace(fleet=f"f{n}") for n in range(2 * committer.BATCH_REQUESTS)])
+
+    assert [len(turn) for turn in turns] == [committer.BATCH_REQUESTS] * 2
+
+
+def test_a_fleet_that_stays_locked_is_refused_in_the_end(turns, monkeypatch):
+    monkeypatch.setattr(database, "PATIENCE_SECONDS", 0.5)
+
+    refusal, answer = submit_together([SimpleNamespace(fleet="locked"), QUIET])
+
+    assert "keeping this fleet locked" in refusal.detail
+    assert answer is None
 
 
 def test_long_lists_end_a_turn_sooner(turns):
@@ -50,7 +67,7 @@ def test_long_lists_end_a_turn_sooner(turns):
 
     submit_together([BUSY] * 3 + [QUIET], reports)
 
-    assert turns == [(BUSY, 2), (QUIET, 1), (BUSY, 1)]
+    assert turns == [{"busy": 2}, {"quiet": 1, "busy": 1}]
 
 
 def test_a_full_queue_refuses_its_own_fleet_and_no_other(turns, monkeypatch):
@@ -59,6 +76,16 @@ def test_a_full_queue_refuses_its_own_fleet_and_no_other(turns, monkeypatch):
     answers = submit_together([BUSY, BUSY, BUSY, QUIET])
 
     assert [answer and answer.code for answer in answers] == [None, None, "overloaded", None]
+
+
+def test_many_full_queues_leave_room_for_a_quiet_fleet(turns, monkeypatch):
+    monkeypatch.setattr(committer, "QUEUE_SIZE", 12)
+    floods = [SimpleNamespace(fleet=f"f{n}") for n in range(3)] * 10
+
+    *flooded, quiet = submit_together([*floods, QUIET])
+
+    assert flooded.count(None) == 12
+    assert quiet is None
 
 
 def test_a_database_that_hangs_is_a_no(monkeypatch):

@@ -15,7 +15,7 @@ from breaker.engine.errors import Conflict
 from breaker.engine.parsing import parse_ask, parse_reports
 from breaker.store import decisions, fleets, kills, ledger
 from breaker.store.audit import verify
-from breaker.store.ledger import row_cache
+from breaker.store.ledger import policy_cache, row_cache
 from breaker.store.models import AuditEntry, Kill, SubjectRow, TripRow
 from tests.simulation.model import BUDGET, DAY, Action, Meter, Model, Rule
 from tests.support import policy
@@ -129,7 +129,7 @@ class Simulation:
 
     def restart(self):
         row_cache.cached.take(fleets.get(FLEET).id, stamp=0)
-        row_cache.policy_at.cache_clear()
+        policy_cache.clear()
 
     def compare(self):
         stored = {row.subject: (row.state, row.trip.approvals) for row in TripRow.objects.current()}

@@ -26,7 +26,7 @@ def test_a_command_that_fails_spoils_no_other_in_its_batch(stored_fleet, monkeyp
     fleet = stored_fleet(BUDGET)
     admit = asks.breakers.admit
     monkeypatch.setattr(
-        asks.breakers, "admit", lambda step: 1 / 0 if step.action.id == "bug" else admit(step)
+        asks.breakers, "admit", lambda draft, step: 1 / 0 if step.action.id == "bug" else admit(draft, step)
     )
 
     batch = [ask(id="a", cost=1), ask(id="a", cost=2), ask(id="bug", cost=4), ask(id="b", cost=3)]

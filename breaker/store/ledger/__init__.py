@@ -1,14 +1,14 @@
 """Applying commands to a fleet: lock, expire, prefetch, decide, upsert, commit."""
 
 import logging
+import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache
-from typing import NamedTuple
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 
 from django.db import Error as DatabaseError
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import Min
 
 from breaker.engine import clock
@@ -19,66 +19,110 @@ from breaker.engine.decisions.draft import Draft
 from breaker.engine.errors import BreakerError, NotFound, undecided
 from breaker.engine.state.events import Event
 from breaker.engine.state.rows import Writes
-from breaker.store import audit, codec
-from breaker.store.ledger import counts, evidence, kill_cache, row_cache, tables
-from breaker.store.models import ActionRow, Fleet, TripRow
+from breaker.store import audit, codec, locks
+from breaker.store.ledger import counts, evidence, heads, kill_cache, policy_cache, row_cache, tables
+from breaker.store.ledger.heads import Head
+from breaker.store.models import ActionRow, Fleet, Installation, TripRow
 from breaker.store.models.fleets import new_stamp
 
 logger = logging.getLogger(__name__)
 
+EXPIRED_PER_STEP = 100
+STEP_PAUSE_SECONDS = 0.01
+EXPIRY_RUN_SECONDS = 20  # a backlog is spread over several runs, so that the job does not look stalled
+
 _WITH_IN_FLIGHT = frozenset({"tripped", "probe_started", "reauthorized"})
 
-
-class Head(NamedTuple):
-    """The fleet's row, as read under its lock."""
-
-    id: int
-    name: str
-    policy_version: int
-    clock: int
-    next_expiry: int
-    state_stamp: int
-    policy_stamp: int
-    trips_stamp: int
-    counts: str
-    latches_stamp: int | None
+Answers = list[Answer | BreakerError]
 
 
-def apply(fleet: str, commands: Sequence[Command]) -> list[Answer | BreakerError]:
+class AuditLogLocked(Exception):
+    """These fleets have something to log, and someone else is writing the log. Nothing was committed."""
+
+    def __init__(self, fleets: list[str]) -> None:
+        self.fleets = fleets
+
+
+def apply(fleet: str, commands: Sequence[Command]) -> Answers:
     """Decide the commands in order and commit them together. One that fails spoils no other."""
     with locked(fleet) as ledger:
         return ledger.apply(commands)
 
 
+def apply_together(commands: Mapping["Ledger", Sequence[Command]]) -> dict["Ledger", Answers]:
+    """Decide the commands of several locked fleets, which share their queries."""
+    wanted = {one.head.id: row_cache.Wanted.by(its, one.policy, one.rows) for one, its in commands.items()}
+    row_cache.prefetch(wanted)
+    return {one: one.decide(its, wanted[one.head.id].ids) for one, its in commands.items()}
+
+
 def expire_due() -> None:
-    """Record what has expired in quiet fleets. A busy fleet's next decision does that itself."""
-    for name in Fleet.objects.filter(next_expiry__lte=clock.now()).values_list("name", flat=True):
-        apply(name, [])
+    """Record what has expired in quiet fleets, a step of each in turn. Decisions take steps too."""
+    deadline = time.monotonic() + EXPIRY_RUN_SECONDS
+    while time.monotonic() < deadline:
+        stepped = False
+        for name in Fleet.objects.filter(next_expiry__lte=clock.now()).values_list("name", flat=True):
+            with suppress(AuditLogLocked):
+                with locked_if_free([name]) as ledgers:
+                    pass
+                stepped |= bool(ledgers)
+            time.sleep(STEP_PAUSE_SECONDS)
+        if not stepped:
+            return
 
 
 @contextmanager
 def locked(fleet: str) -> Iterator["Ledger"]:
     """A transaction that holds the fleet's lock. Nothing else may change its rows."""
     with transaction.atomic(savepoint=False):
-        with connection.cursor() as cursor:
-            cursor.execute(_lock_sql(connection.features.has_select_for_update), [fleet])
-            row = cursor.fetchone()
-        if row is not None:
-            ledger = Ledger(Head(*row))
-            ledger.expire()
-            yield ledger
-            ledger.close()
-    if row is None:
+        if ledgers := _open(locks.outwait(partial(heads.lock, [fleet], wait=True))):
+            yield ledgers[0]
+            _close(ledgers)
+    if not ledgers:
         raise NotFound(f'There is no fleet named "{fleet}".', field="fleet")
 
 
-@cache
-def _lock_sql(row_locks: bool) -> str:
-    """SQLite has no row locks, and needs none: its transactions begin by taking the only write lock."""
-    columns = ", ".join(Head._fields[:-1])
-    latches_stamp = "SELECT latches_stamp FROM store_installation"
-    lock = " FOR NO KEY UPDATE" if row_locks else ""
-    return f"SELECT {columns}, ({latches_stamp}) FROM store_fleet WHERE name = %s{lock}"  # noqa: S608
+@contextmanager
+def locked_if_free(fleets: Collection[str], *, wait: bool = False) -> Iterator[dict[str, "Ledger"]]:
+    """One transaction on those of the fleets that nobody else has locked. It may raise `AuditLogLocked`.
+
+    With `wait`, it queues for the fleets and the log instead, until the database's time-out.
+    """
+    with transaction.atomic():
+        ledgers = _open(heads.lock(fleets, wait=wait))
+        yield {one.head.name: one for one in ledgers}
+        logging_fleets = [one.head.name for one in ledgers if one.events]
+        if logging_fleets and not Installation.try_lock(wait=wait):
+            raise AuditLogLocked(logging_fleets)
+        _close(ledgers)
+
+
+def _open(locked_heads: list[Head]) -> list["Ledger"]:
+    policy_cache.prefetch(locked_heads)
+    ledgers = [Ledger(head) for head in locked_heads]
+    due = [one for one in ledgers if one.is_due]
+    for one in due:
+        one.expire(max(EXPIRED_PER_STEP // len(due), 1))
+    return ledgers
+
+
+def _write(ledgers: Sequence["Ledger"]) -> None:
+    writes = {one.head.id: taken for one in ledgers if (taken := one.take_writes())}
+    tables.SUBJECTS.write_many({key: one.subjects for key, one in writes.items()})
+    tables.ACTIONS.write_many({key: one.actions for key, one in writes.items()})
+    tables.MARKS.write_many({key: one.marks for key, one in writes.items()})
+    tables.TRIPS.write_many({key: one.trips for key, one in writes.items()})
+
+
+def _close(ledgers: Sequence["Ledger"]) -> None:
+    _write(ledgers)
+    new_heads = {one: one.new_head() for one in ledgers}
+    heads.save([head for one, head in new_heads.items() if head is not one.head])
+    for one, head in new_heads.items():
+        if one.events:
+            audit.append(head.name, one.events)
+        # Safe before the commit: if that fails, the database never has this stamp.
+        row_cache.cached.keep(head.id, head.state_stamp, one.rows)
 
 
 class Ledger:
@@ -86,23 +130,32 @@ class Ledger:
 
     def __init__(self, head: Head) -> None:
         self.head = head
-        self.policy = row_cache.policy_at(head.id, head.policy_version, head.policy_stamp)
+        self.policy = policy_cache.policy_of(head)
         self.kill_cache = kill_cache.current(head.latches_stamp)
         self.rows = row_cache.cached.take(head.id, head.state_stamp)
         self.rows.kills = self.kill_cache.kills_of(head.id)
         self.now = max(clock.now(), head.clock)
+        self.events: list[Event] = []
         self._next_expiry = head.next_expiry
         self._trips_stamp = head.trips_stamp
         self._unwritten = Writes()
-        self._events: list[Event] = []
         self._counts: Counter[str] = Counter()
         self._evidence = evidence.EvidenceCollector(head.id)
         self._changed = False
 
-    def apply(self, commands: Sequence[Command]) -> list[Answer | BreakerError]:
-        row_cache.prefetch(self.head.id, self.policy, self.rows, commands)
+    @property
+    def is_due(self) -> bool:
+        """Whether something may have expired that is not recorded yet."""
+        return self._next_expiry <= self.now
+
+    def apply(self, commands: Sequence[Command]) -> Answers:
+        return apply_together({self: commands})[self]
+
+    def decide(self, commands: Sequence[Command], action_ids: Sequence[str]) -> Answers:
+        if self.is_due:  # a permit that a command names does not wait behind the backlog
+            self._expire(Expire(tuple(action_ids)))
         answers = [self._apply(command) for command in commands]
-        self._counts += counts.of(answers)
+        self._counts.update(counts.of(answers))
         return answers
 
     def draft(self) -> Draft:
@@ -115,10 +168,10 @@ class Ledger:
         for event in writes.events:
             if event.kind in _WITH_IN_FLIGHT:
                 self._add_evidence(event)
-        self._events += writes.events
+        self.events += writes.events
 
     def log(self, event: Event) -> None:
-        self._events.append(event)
+        self.events.append(event)
 
     def forget(self) -> None:
         """Call this after deleting rows, so that no process goes on using its copies."""
@@ -128,40 +181,38 @@ class Ledger:
         self.rows.kills = kills
         self._changed = True
 
-    def expire(self) -> None:
-        if self._next_expiry > self.now:
-            return
+    def expire(self, limit: int) -> None:
+        """Record up to `limit` permits and probes that have run out. The rest keep their reservations."""
         fleet_id = self.head.id
         permits = ActionRow.objects.filter(fleet_id=fleet_id, open_until__isnull=False)
         probes = TripRow.objects.filter(fleet_id=fleet_id, probe_until__isnull=False)
         due = permits.filter(open_until__lte=self.now).order_by("open_until").values_list("data", flat=True)
-        lost = {action.id: action for action in map(codec.ACTION.load, due)}
+        lost = {action.id: action for action in map(codec.ACTION.load, due[:limit])}
         self.rows.actions.update(lost)
-        row_cache.prefetch_calls(fleet_id, self.policy, self.rows, lost.values())
-        ended = tuple(probes.filter(probe_until__lte=self.now).values_list("id", flat=True))
-        self.now += 1
-        self.absorb(decide(self.policy, self.rows, Expire(tuple(lost), ended), self.now).writes)
+        row_cache.prefetch({fleet_id: row_cache.Wanted(self.policy, self.rows, [], list(lost))})
+        ended = tuple(probes.filter(probe_until__lte=self.now).values_list("id", flat=True)[:limit])
+        self._expire(Expire(tuple(lost), ended))
         self.write()
         ends = (permits.aggregate(at=Min("open_until"))["at"], probes.aggregate(at=Min("probe_until"))["at"])
         self._next_expiry = min(at or clock.NEVER for at in ends)
         self._changed = True
 
-    def close(self) -> None:
-        self.write()
-        if self._events:
-            audit.append(self.head.name, self._events)
-        stamp = new_stamp() if self._changed else self.head.state_stamp
-        added = self._counts + counts.of_events(self._events)
-        if self._changed or added:
-            counted = counts.added(self.head.counts, added)
-            with connection.cursor() as cursor:
-                cursor.execute(
-                    "UPDATE store_fleet SET clock = %s, next_expiry = %s, state_stamp = %s, trips_stamp = %s,"
-                    " counts = %s WHERE id = %s",
-                    [self.now, self._next_expiry, stamp, self._trips_stamp, counted, self.head.id],
-                )
-        # Safe before the commit: if that fails, the database never has this stamp.
-        row_cache.cached.keep(self.head.id, stamp, self.rows)
+    def new_head(self) -> Head:
+        """The fleet's row as it must be saved, or `head` itself if nothing has changed."""
+        added = self._counts + counts.of_events(self.events) if self.events else +self._counts
+        if not (self._changed or added):
+            return self.head
+        return self.head._replace(
+            clock=self.now,
+            next_expiry=self._next_expiry,
+            state_stamp=new_stamp() if self._changed else self.head.state_stamp,
+            trips_stamp=self._trips_stamp,
+            counts=counts.added(self.head.counts, added),
+        )
+
+    def _expire(self, command: Expire) -> None:
+        self.now += 1
+        self.absorb(decide(self.policy, self.rows, command, self.now).writes)
 
     def _apply(self, command: Command) -> Answer | BreakerError:
         try:
@@ -178,14 +229,13 @@ class Ledger:
         return result.answer
 
     def write(self) -> None:
+        _write([self])
+
+    def take_writes(self) -> Writes | None:
+        """What has changed since the last call, for the caller to write."""
         writes, self._unwritten = self._unwritten, Writes()
         if not writes:
-            return
-        fleet_id = self.head.id
-        tables.SUBJECTS.write(fleet_id, writes.subjects)
-        tables.ACTIONS.write(fleet_id, writes.actions)
-        tables.MARKS.write(fleet_id, writes.marks)
-        tables.TRIPS.write(fleet_id, writes.trips)
+            return None
         self._evidence.note_written(writes.actions.values())
         ends = [action.expires_at for action in writes.actions.values() if action.state == "open"]
         ends += [
@@ -195,6 +245,7 @@ class Ledger:
         if writes.trips:
             self._trips_stamp = new_stamp()
         self._changed = True
+        return writes
 
     def _add_evidence(self, event: Event) -> None:
         self.write()

@@ -13,7 +13,7 @@ from breaker.engine.state.actions import Action
 from breaker.engine.state.trips import Trip
 from breaker.store import codec
 from breaker.store.ledger import tables
-from breaker.store.models import ActionRow
+from breaker.store.models import ActionRow, Fleet
 
 IN_FLIGHT_KEPT = 200
 SEARCHES_BEFORE_SORTING = 8
@@ -21,10 +21,10 @@ SEARCHES_BEFORE_SORTING = 8
 
 def in_flight(fleet_id: int | None, subject: str) -> tuple[list[Action], int]:
     """A subject's open permits, in one fleet or all: those that expire first, and how many there are."""
-    permits = ActionRow.objects.in_flight(subject)
-    if fleet_id is not None:
-        permits = permits.filter(fleet_id=fleet_id)
-    texts = permits.order_by("open_until").values_list("data", flat=True)[:IN_FLIGHT_KEPT]
+    fleets = Fleet.objects.values("id") if fleet_id is None else [fleet_id]  # the index begins with the fleet
+    permits = ActionRow.objects.in_flight(subject).filter(fleet_id__in=fleets)
+    first = permits.order_by("open_until").values("id")[:IN_FLIGHT_KEPT]
+    texts = ActionRow.objects.filter(id__in=first).order_by("open_until").values_list("data", flat=True)
     actions = [codec.ACTION.load(text) for text in texts]
     return actions, len(actions) if len(actions) < IN_FLIGHT_KEPT else permits.count()
 

@@ -40,3 +40,8 @@ def changed(installation: Installation) -> None:
     """Call it in the transaction that makes the change."""
     installation.latches_stamp = new_stamp()
     installation.save(update_fields=["latches_stamp"])
+
+
+def latest() -> KillCache:
+    """The newest that any decision or status read in this process has seen. It costs no query."""
+    return _cached

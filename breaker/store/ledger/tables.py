@@ -30,6 +30,10 @@ _POSTGRESQL_TYPES: dict[type, str] = {
 }
 
 
+def placeholders(count: int) -> str:
+    return f"({', '.join(['%s'] * count)})"
+
+
 class SqlTable(Generic[Row]):
     """`columns` lists the copies that `extract` makes of a row; only those in `changing` are updated."""
 
@@ -56,6 +60,10 @@ class SqlTable(Generic[Row]):
         self._upsert_rows = {size: upsert.format("VALUES " + ", ".join([row] * size)) for size in _SIZES}
         self._upsert_json = upsert.format(f"SELECT {casts} FROM jsonb_array_elements(%s::jsonb) item")  # noqa: S608
         self._select = f'SELECT "{key}", data FROM {table} WHERE fleet_id = %s AND "{key}" IN '  # noqa: S608
+        self._select_pairs = (  # a CROSS JOIN makes SQLite look each pair up
+            f'SELECT fleet_id, "{key}", data FROM (VALUES {{}}) AS wanted CROSS JOIN {table}'  # noqa: S608
+            f' WHERE fleet_id = column1 AND "{key}" = column2'
+        )
 
     def read(self, fleet_id: int, keys: Iterable[str]) -> dict[str, Row | None]:
         found: dict[str, Row | None] = dict.fromkeys(keys)
@@ -63,16 +71,38 @@ class SqlTable(Generic[Row]):
         for start in range(0, len(wanted), KEYS_PER_QUERY):
             chunk = wanted[start : start + KEYS_PER_QUERY]
             with connection.cursor() as cursor:
-                cursor.execute(f"{self._select}({', '.join(['%s'] * len(chunk))})", [fleet_id, *chunk])
+                cursor.execute(self._select + placeholders(len(chunk)), [fleet_id, *chunk])
                 for key, text in cursor.fetchall():
                     found[key] = self.codec.load(text)
         return found
 
+    def read_many(self, keys: Mapping[int, Iterable[str]]) -> dict[int, dict[str, Row | None]]:
+        """Like `read`, by fleet id."""
+        if len(keys) == 1:
+            return {fleet_id: self.read(fleet_id, wanted) for fleet_id, wanted in keys.items()}
+        found: dict[int, dict[str, Row | None]] = {one: dict.fromkeys(wanted) for one, wanted in keys.items()}
+        pairs = [(fleet_id, key) for fleet_id, wanted in found.items() for key in wanted]
+        for start in range(0, len(pairs), KEYS_PER_QUERY):
+            chunk = pairs[start : start + KEYS_PER_QUERY]
+            sql = self._select_pairs.format(", ".join([placeholders(2)] * len(chunk)))
+            with connection.cursor() as cursor:
+                cursor.execute(sql, [*chain.from_iterable(chunk)])
+                for fleet_id, key, text in cursor.fetchall():
+                    found[fleet_id][key] = self.codec.load(text)
+        return found
+
     def write(self, fleet_id: int, rows: Mapping[str, Row]) -> None:
-        if not rows:
-            return
+        self.write_many({fleet_id: rows})
+
+    def write_many(self, rows_by_fleet: Mapping[int, Mapping[str, Row]]) -> None:
         dump, extract = self.codec.dump, self.extract
-        values = [(fleet_id, key, dump(row), *extract(key, row)) for key, row in rows.items()]
+        values = [
+            (fleet_id, key, dump(row), *extract(key, row))
+            for fleet_id, rows in rows_by_fleet.items()
+            for key, row in rows.items()
+        ]
+        if not values:
+            return
         database = connections[DEFAULT_DB_ALIAS]
         if database.vendor == "postgresql":
             with database.cursor() as cursor:

@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models import Q, Value
 from django.db.models.functions import Concat, StrIndex
 
+from breaker.engine import clock
 from breaker.engine.names import FLEET
 from breaker.engine.state.actions import Action
 from breaker.store import codec
@@ -24,7 +25,8 @@ class ActionQuerySet(models.QuerySet["ActionRow"]):
         return self.alias(position=StrIndex("labels", Value(line))).filter(position__gt=0)
 
     def in_flight(self, subject: str = FLEET) -> "ActionQuerySet":
-        permits = self.filter(open_until__gt=0)
+        """Permits that have run out are left out, however many of them wait to be recorded."""
+        permits = self.filter(open_until__gt=clock.now())
         kind, _, name = subject.partition(":")
         if kind == "agent":  # an expression, or SQLite would walk the agent's whole history
             return permits.alias(who=Concat("agent", Value(""), output_field=models.TextField())).filter(

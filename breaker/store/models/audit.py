@@ -4,6 +4,7 @@ from typing import Any
 
 from django.db import models
 
+from breaker.store import locks
 from breaker.store.models.fleets import new_stamp
 
 
@@ -21,7 +22,13 @@ class Installation(models.Model):
 
     @classmethod
     def lock(cls) -> "Installation":
-        return cls.objects.select_for_update().get_or_create(pk=1)[0]
+        return locks.outwait(lambda: cls.objects.select_for_update().get_or_create(pk=1)[0])
+
+    @classmethod
+    def try_lock(cls, *, wait: bool) -> bool:
+        """False if someone else holds it. With `wait`, only the database's time-out gives up."""
+        rows = cls.objects.values_list("pk")
+        return bool(rows.select_for_update(skip_locked=not wait)) or not rows.exists()
 
 
 class AuditEntry(models.Model):

@@ -1,0 +1,58 @@
+"""Locking and updating fleets' own rows, any number in one statement."""
+
+from collections.abc import Collection, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from django.db import connection
+
+from breaker.store.ledger.tables import placeholders
+
+
+class Head(NamedTuple):
+    """The fleet's row, as read under its lock."""
+
+    id: int
+    name: str
+    policy_version: int
+    clock: int
+    next_expiry: int
+    state_stamp: int
+    policy_stamp: int
+    trips_stamp: int
+    counts: str
+    latches_stamp: int | None
+
+
+_SELECT = (
+    f"SELECT {', '.join(Head._fields[:-1])}, (SELECT latches_stamp FROM store_installation) FROM store_fleet"  # noqa: S608
+)
+_CHANGING = ("clock", "next_expiry", "state_stamp", "trips_stamp", "counts")
+_NEW_VALUES = ", ".join(f"column{number}" for number in range(2, len(_CHANGING) + 2))
+
+
+def lock(names: Collection[str], *, wait: bool) -> list[Head]:
+    """Without `wait`, a fleet that someone else has locked is left out.
+
+    SQLite has no row locks, and needs none: its transactions begin by taking the only write lock.
+    """
+    sql = f"{_SELECT} WHERE name IN {placeholders(len(names))}"
+    if connection.features.has_select_for_update:
+        sql += " FOR NO KEY UPDATE" if wait else " FOR NO KEY UPDATE SKIP LOCKED"
+    with connection.cursor() as cursor:
+        cursor.execute(sql, list(names))
+        return [Head(*row) for row in cursor.fetchall()]
+
+
+def save(heads: Sequence[Head]) -> None:
+    if not heads:
+        return
+    rows = [(head.id, *(getattr(head, name) for name in _CHANGING)) for head in heads]
+    values = ", ".join([placeholders(len(rows[0]))] * len(rows))
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"UPDATE store_fleet SET ({', '.join(_CHANGING)}) ="  # noqa: S608
+            f" (SELECT {_NEW_VALUES} FROM (VALUES {values}) AS changed WHERE column1 = store_fleet.id)"
+            f" WHERE id IN {placeholders(len(rows))}",
+            [*chain.from_iterable(rows), *(head.id for head in heads)],
+        )
