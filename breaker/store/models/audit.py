@@ -16,6 +16,7 @@ class Installation(models.Model):
     latches_stamp = models.BigIntegerField(
         default=new_stamp, help_text="Changes with kills and revoked tokens."
     )
+    trusted_time = models.BigIntegerField(default=0, help_text="Follows the clock, but makes no jump ahead.")
 
     def __str__(self) -> str:
         return "installation"

@@ -26,6 +26,9 @@ class Fleet(models.Model):
     policy_version = models.PositiveIntegerField(default=0)
     clock = models.BigIntegerField(default=0, help_text="The latest instant used, so time never goes back.")
     next_expiry = models.BigIntegerField(default=NEVER, help_text="No permit or probe ends before this.")
+    rewound_at = models.BigIntegerField(default=0, help_text="When the clock was last found to be set back.")
+    rewound_by = models.BigIntegerField(default=0, help_text="By how much.")
+    rewinding = models.BooleanField(default=False, help_text="Some rows may still be dated in the future.")
     # Each stamp changes with what it names, which tells a process whether its cached copy still holds.
     state_stamp = models.BigIntegerField(default=new_stamp)
     policy_stamp = models.BigIntegerField(default=new_stamp)
