@@ -25,6 +25,7 @@ def ask(draft: Draft, command: Ask) -> Permit | Refusal:
     action.from_arguments = facts.read
     action.expires_at = expires_at = draft.now + int(command.ttl_seconds * SECOND)
     subjects = action.subjects()
+    breakers.open_deferred(draft, subjects.values())
     if command.id and (earlier := draft.action(command.id)):
         return _ask_again(draft, earlier, action)
     if stopped := stops(draft, subjects.values()):

@@ -9,19 +9,23 @@
 Only `reauthorize` closes one, and only a person's command reaches it.
 """
 
+from collections.abc import Collection
+
 from msgspec.structs import replace
 
 from breaker.engine.answers import Decided
 from breaker.engine.clock import MINUTE
 from breaker.engine.commands import Acknowledge, Pause, Reauthorize, StartProbe
-from breaker.engine.decisions import approvals, grants
+from breaker.engine.decisions import approvals, floods, grants
 from breaker.engine.decisions.draft import Draft
 from breaker.engine.decisions.judging import Finding, Judge
+from breaker.engine.decisions.stops import stops
 from breaker.engine.decisions.trip_log import log, log_opening, log_resume
 from breaker.engine.errors import Conflict, NotFound
-from breaker.engine.names import kind_of, new_id
+from breaker.engine.names import FLEET, kind_of, new_id
 from breaker.engine.quantities import Quantity
 from breaker.engine.signals.step import Step
+from breaker.engine.state import waits
 from breaker.engine.state.actions import Action
 from breaker.engine.state.trips import CURRENT, Probe, Trip, Verdict
 
@@ -29,21 +33,51 @@ from breaker.engine.state.trips import CURRENT, Probe, Trip, Verdict
 
 
 def fire(draft: Draft, findings: list[Finding], *, refused: bool) -> list[Trip]:
-    """Open the breaker of each finding's subject, and return their trips."""
+    """Open the breaker of each finding's subject, and return their trips. A report's may be deferred."""
     strictest: dict[str, Finding] = {}
     for finding in sorted(findings, key=lambda one: -one.rule.approvals):
         strictest.setdefault(finding.subject, finding)
-    return [_fire(draft, finding, refused) for finding in strictest.values()]
+    return [
+        _fire(draft, finding, refused)
+        for finding in strictest.values()
+        if refused or not _defer(draft, finding)
+    ]
+
+
+def open_deferred(draft: Draft, subjects: Collection[str]) -> None:
+    """Open the trips that were deferred, now that an action of these subjects meets no other stop."""
+    for name in subjects:
+        subject = draft.subject(name)
+        if subject and subject.deferred and not stops(draft, subjects):
+            _open_for_rule(draft, replace(subject.deferred, at=draft.now))
+
+
+def _defer(draft: Draft, finding: Finding) -> bool:
+    """Keep a trip on its subject, unopened, if the action is stopped anyway and has opened enough."""
+    name = finding.subject
+    if name == FLEET or draft.current_trip(name):
+        return False
+    subject = draft.edit_subject(name)
+    if subject.deferred is None and floods.has_room(draft, finding.action.subjects().values(), name):
+        return False
+    if subject.deferred is None or finding.rule.approvals > subject.deferred.approvals:
+        subject.deferred = _trip_for(draft, finding, refused=False)
+    return True
+
+
+def _open_for_rule(draft: Draft, trip: Trip) -> Trip:
+    _open(draft, trip)
+    if kind_of(trip.subject) == "run" and trip.cause:
+        judge = Judge(draft, trip.cause, draft.now, trip.cause.subjects())
+        judge.count("on_run_tripped")
+        fire(draft, judge.fired, refused=False)
+    return trip
 
 
 def _fire(draft: Draft, finding: Finding, refused: bool) -> Trip:
     trip, rule, action = draft.current_trip(finding.subject), finding.rule, finding.action
     if trip is None:
-        trip = _open(draft, _trip_for(draft, finding, refused))
-        if kind_of(trip.subject) == "run":
-            judge = Judge(draft, action, draft.now, action.subjects())
-            judge.count("on_run_tripped")
-            fire(draft, judge.fired, refused=False)
+        trip = _open_for_rule(draft, _trip_for(draft, finding, refused))
     elif trip.state == "half_open":
         successor = _fail_probe(draft, trip, finding.sentence(), action)
         successor.approvals = max(trip.approvals, rule.approvals)
@@ -182,6 +216,8 @@ def _open(draft: Draft, trip: Trip) -> Trip:
     subject = draft.edit_subject(trip.subject)
     trip.id = subject.trip = trip.id or new_id(draft.now)
     trip.recent = subject.recent
+    if subject.deferred:  # a pause takes its place, and must be no easier to resume
+        trip.approvals, subject.deferred = max(trip.approvals, subject.deferred.approvals), None
     draft.writes.trips[trip.id] = trip
     log_opening(draft, trip)
     return trip
@@ -210,7 +246,8 @@ def _fail_probe(draft: Draft, trip: Trip, why: str, cause: Action | None) -> Tri
 def _restart(draft: Draft, trip: Trip, amounts: dict[str, Quantity]) -> None:
     """Start the subject's meters afresh, except its budgets, which get the grant."""
     subject = draft.edit_subject(trip.subject)
-    subject.restarted_at, subject.warned = draft.now, {}
+    subject.restarted_at, subject.warned, subject.episodes = draft.now, {}, {}
+    subject.waits = waits.merged([*subject.waits, (trip.at, draft.now)])
     for signal in draft.policy.counters:
         meter = subject.meters.pop(signal.slot, None)
         if kept := meter and signal.restart(meter, draft.now):

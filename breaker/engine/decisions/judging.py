@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from breaker.engine import quantities
 from breaker.engine.answers import NearLimit, Refusal
 from breaker.engine.clock import HOUR, MINUTE, Instant
+from breaker.engine.decisions import floods
 from breaker.engine.decisions.draft import Draft
 from breaker.engine.decisions.facts import Facts
 from breaker.engine.names import FLEET
@@ -21,7 +22,7 @@ from breaker.engine.state.editor import edit_meter
 from breaker.engine.state.events import Event
 from breaker.engine.state.meters import Meter
 from breaker.engine.state.subjects import Subject
-from breaker.engine.state.windows import Sliding, Window
+from breaker.engine.state.windows import Sliding
 
 OMISSIONS = Sliding(HOUR)  # an episode of asks that leave a required quantity out
 
@@ -100,7 +101,7 @@ class Judge:
             if rule.effect != "warn":
                 return Refusal(reason="capped", subject=name or FLEET, rule=rule.name, detail=detail)
             subject = self.step.rows[budget.per if name else FLEET]
-            if _begins_episode(subject, f"{rule.name}\nrequired", OMISSIONS, self.step.now):
+            if floods.begins_episode(subject, f"{rule.name}\nrequired", OMISSIONS, self.step.now):
                 self._would_trip(rule, name or FLEET, detail, observed=None, limit=None)
         return None
 
@@ -151,7 +152,7 @@ class Judge:
             self.fired.append(finding)
         elif rule.effect == "cap":
             self.capped.append(finding)
-        elif _begins_episode(subject, rule.name, rule.window, step.now):
+        elif floods.begins_episode(subject, rule.name, rule.window, step.now):
             figures = {"observed": quantities.text(finding.observed), "limit": quantities.text(finding.limit)}
             self._would_trip(rule, finding.subject, finding.sentence(), **figures)
             if rule.per == "run" and rule.name in self.draft.policy.would_trip:
@@ -159,6 +160,10 @@ class Judge:
 
     def _would_trip(self, rule: Rule, subject: str, detail: str, **figures: str | None) -> None:
         step = self.step
+        if floods.is_hovering(self.draft.edit_subject(subject), rule.name, step.now):
+            return
+        if not floods.has_room(self.draft, step.subjects.values(), subject):
+            return
         about = {"detail": detail, "action": step.action.id, "policy_version": self.draft.policy.version}
         data = {"rule": rule.name, **figures, **about}
         self.draft.writes.events.append(Event(kind="would_trip", at=step.now, subject=subject, data=data))
@@ -174,10 +179,3 @@ def _may_count(budget: Budget, step: Step, unknown: Container[str]) -> bool:
         if not replace(match, patterns=known).compile(budget.zone)(step.action):
             return False
     return unless is None or not unless.compile(budget.zone)(step.action)
-
-
-def _begins_episode(subject: Subject, key: str, window: Window, now: Instant) -> bool:
-    """Note a warning. An episode ends at a reading within the limit, or after a whole quiet window."""
-    last = subject.warned.get(key)
-    subject.warned = {**subject.warned, key: now}
-    return last is None or window.forgets(last) <= now

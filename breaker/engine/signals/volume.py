@@ -6,8 +6,10 @@ from breaker.engine.clock import SECOND
 from breaker.engine.quantities import Quantity, Unit
 from breaker.engine.signals.base import Level, Signal
 from breaker.engine.signals.step import Step
+from breaker.engine.state import waits
 from breaker.engine.state.actions import Action
 from breaker.engine.state.meters import Meter
+from breaker.engine.state.subjects import Subject
 
 
 class Actions(Signal):
@@ -22,7 +24,7 @@ class Actions(Signal):
 
 
 class Duration(Level):
-    """The time since the run's first action."""
+    """The time since the run's first action, without the time for which Breaker had stopped or held it."""
 
     family = "volume"
     nouns = ("of running time", "of running time")
@@ -31,9 +33,22 @@ class Duration(Level):
     def on_ask(self, meter: Meter, step: Step) -> Quantity | None:
         if "run" not in step.subjects:
             return None
-        began = max(step.rows["run"].first_at, step.rows[self.per].restarted_at)
-        meter.latest = Decimal(max(step.at - began, 0)) / SECOND
+        run = step.rows["run"]
+        self._gather_waits(run, step)
+        began = max(run.first_at, step.rows[self.per].restarted_at)
+        waited = sum(end - start for start, end in waits.between(run.waits, began, step.at))
+        meter.latest = Decimal(max(step.at - began - waited, 0)) / SECOND
         return meter.latest
+
+    def _gather_waits(self, run: Subject, step: Step) -> None:
+        """Add the stretches since the run's last action in which this one would have been refused."""
+        found = [run.held] if run.held else []
+        for per, subject in step.rows.items():
+            found += step.editor.rows.released_kills.get(step.subjects[per], ())
+            found += subject.waits if subject is not run else ()
+        if found := waits.between(found, max(run.asked_at, run.first_at), step.at):
+            run.waits = waits.merged([*run.waits, *found])
+        run.asked_at, run.held = max(run.asked_at, step.at), None
 
     def explain(self, meter: Meter, observed: Quantity, action: Action) -> str:
         return f"a run last {self.unit.show(observed)}"

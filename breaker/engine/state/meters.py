@@ -30,6 +30,8 @@ class Meter(Struct, omit_defaults=True, gc=False):
     since: Instant = 0  # the first action that it saw, for signals that learn
     latest: Quantity | None = None  # the last reading, for signals that are no sum
     peaks: dict[Instant, Quantity] | None = None
+    samples: tuple[tuple[Instant, Quantity], ...] = ()  # a budget's earlier readings, for its rate
+    told: dict[str, Instant] = {}  # the limits that people were told are near, and until when that holds
     memory: Raw = NO_MEMORY  # anything else that a signal keeps, as JSON that only it reads
 
 

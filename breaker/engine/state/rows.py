@@ -1,6 +1,6 @@
 """The state that a decision reads, and the changes that it makes."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -9,6 +9,7 @@ from breaker.engine.state.events import Event
 from breaker.engine.state.meters import Mark
 from breaker.engine.state.subjects import Subject
 from breaker.engine.state.trips import Signature, Trip
+from breaker.engine.state.waits import Wait
 
 Row = TypeVar("Row")
 
@@ -36,6 +37,7 @@ class Rows:
     trips: Table[Trip] = field(default_factory=Table)
     marks: Table[Mark] = field(default_factory=Table)
     kills: Mapping[str, Signature] = field(default_factory=dict)  # by subject
+    released_kills: Mapping[str, Sequence[Wait]] = field(default_factory=dict)  # the latest, by subject
 
     def absorb(self, writes: "Writes") -> None:
         self.subjects.update(writes.subjects)

@@ -5,6 +5,8 @@ from msgspec import Struct, field
 from breaker.engine.clock import Instant
 from breaker.engine.state.meters import Meter
 from breaker.engine.state.totals import BAR_WIDTHS, NO_CHART, NOTHING, Chart, Totals
+from breaker.engine.state.trips import Trip
+from breaker.engine.state.waits import Wait
 
 RECENT_ACTIONS = 20
 
@@ -19,6 +21,15 @@ class Subject(Struct, kw_only=True, omit_defaults=True, gc=False):
     policy_version: int = 0
     meters: dict[str, Meter] = {}  # by slot
     warned: dict[str, Instant] = {}  # when each rule in a `would_trip` episode last fired
+    episodes: dict[str, tuple[Instant, int]] = {}  # when each rule last began one, and how many it has begun
+    deferred: Trip | None = None  # a rule fired during another stop: this opens at the next action after it
+    recorded_while_stopped: tuple[Instant, int] | None = (
+        None  # when its stop began, and a count: see `floods`
+    )
+    budget_warnings: dict[str, tuple[Instant, int]] = {}  # the fleet's, by rule: since when, and how many
+    waits: tuple[Wait, ...] = ()  # when it was stopped; of a run, also when its other subjects were
+    held: Wait | None = None  # a run's wait for a hold, to the latest time at which that can end
+    asked_at: Instant = 0  # how far a run's `waits` have been gathered
     near_at: Instant | None = None  # about when a meter was last close to its limit
     recent: tuple[Instant, ...] = ()  # action numbers
     totals: Totals = NOTHING
