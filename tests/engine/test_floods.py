@@ -10,7 +10,7 @@ FAILS = "name: fails, signal: errors, per: run, limit: 0, window: 1m"
 
 def killed(fleet):
     fleet.rows.kills = {"fleet": Signature("ana", fleet.now)}
-    return lambda: fleet.rows.kills.clear()
+    return fleet.rows.kills.clear
 
 
 def paused(fleet):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from breaker.engine.clock import Instant
 from breaker.engine.commands import Figures
+from breaker.engine.decisions import budget_warnings
 from breaker.engine.decisions.draft import Draft
 from breaker.engine.decisions.judging import Judge
 from breaker.engine.names import new_id
@@ -83,6 +84,10 @@ def book(judge: Judge, earlier: Action | None) -> None:
         observed = amount if budget.per_action else budget.read(meter, step.now)
         if observed >= budget.ignore_below or subject.warned:
             judge.compare(budget, subject, meter, observed)
+        if not budget.per_action:
+            budget_warnings.sample(meter, observed, step.now)
+            if observed >= budget.ignore_below:
+                budget_warnings.warn(judge, budget, meter, observed)
 
 
 def _budgets_of(judge: Judge) -> Iterator[tuple[Budget, Subject, Meter, Quantity]]:

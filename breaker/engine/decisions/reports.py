@@ -39,6 +39,7 @@ def report(draft: Draft, command: Reports) -> Receipt:
             _settle(draft, earlier, item, subjects)
         else:
             _record_unasked(draft, call, item, subjects)
+        breakers.open_deferred(draft, subjects.values())
         recorded += 1
     return Receipt(recorded, duplicates, unknown, stops(draft, dict.fromkeys(touched)))
 
