@@ -50,6 +50,7 @@ class Report(Struct, kw_only=True, gc=False):
     figures: Figures
     id: str | None = None
     call: Call | None = None
+    partial_call: Call | None = None  # in place of `call`, if it names only an agent or only an action
     at: Instant | None = None
     outcome: Outcome = "ok"
     result: Content | None = None  # an anomaly's detail too

@@ -10,12 +10,12 @@ Quantity: TypeAlias = int | Decimal
 
 ZERO = Decimal(0)
 LARGEST = Decimal(10**12)
-_NINE_PLACES = Decimal("1e-9")
+SMALLEST = Decimal("1e-9")
 
 
 def exact(value: Decimal) -> Decimal:
     """Round to nine places, and no higher than the largest quantity that is accepted."""
-    return min(value, LARGEST).quantize(_NINE_PLACES)
+    return min(value, LARGEST).quantize(SMALLEST)
 
 
 def text(value: Quantity) -> str:

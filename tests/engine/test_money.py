@@ -5,6 +5,7 @@ import pytest
 from breaker.engine import clock
 from breaker.engine.errors import Conflict, Forbidden
 
+GPT = {"model": "gpt-4o", "input": 9, "cached": 4, "output": 2}
 BUDGET = "name: budget, signal: spend, limit: 1"
 
 
@@ -212,3 +213,87 @@ def test_a_pinned_token_cannot_settle_for_another_agent_and_nothing_is_kept(flee
 
     assert fleet.rows.subjects["agent:bot"] is None
     assert fleet.reading("budget", "agent:other").reserved == Decimal("0.5")
+
+
+@pytest.mark.parametrize("signal", ["spend", "tokens"])
+def test_a_model_call_with_no_estimate_needs_some_room(fleet_with, signal):
+    fleet = fleet_with(f"name: b, signal: {signal}, limit: 10, window: day, effect: cap")
+    permit = fleet.ask(cost=10, tokens=10)
+    assert [fleet.verdict(kind=kind) for kind in ("model", "tool")] == ["reserved", "allowed"]
+
+    fleet.settle(permit)
+    refusal = fleet.ask(kind="model")
+    assert "leaves no room for a model call with no estimate" in refusal.detail
+    assert refusal.retry_after_seconds == 12 * 3600
+    assert fleet.verdict("other", kind="model") == "allowed"
+
+
+def test_a_budget_of_zero_trips_at_a_model_call_and_needs_a_grant(fleet_with):
+    fleet = fleet_with("name: b, signal: spend, limit: 0")
+    assert fleet.verdict(kind="model", cost=0) == "allowed"
+    assert fleet.verdict(kind="model") == "open"
+
+    with pytest.raises(Conflict, match="would trip again"):
+        fleet.reauthorize()
+    fleet.reauthorize(grant=1)
+    assert fleet.verdict(kind="model") == "allowed"
+
+
+def test_only_what_is_known_to_be_free_passes_a_spent_cap(fleet_with):
+    fleet = fleet_with(BUDGET + ", effect: cap", prices='{"local-*": {input: 0, output: 0}}')
+    fleet.report(cost=5)
+
+    assert fleet.verdict(cost=0) == "allowed"
+    assert fleet.verdict(kind="model", usage={"model": "local-8b", "input": 9}) == "allowed"
+    assert fleet.verdict(kind="model", usage={"model": "gpt-4o", "input": 9}) == "capped"
+    assert fleet.verdict(kind="model") == fleet.verdict(kind="tool") == "capped"
+
+
+@pytest.mark.parametrize(
+    ("named", "pinned"),
+    [
+        ({"agent": "other", "action": "work"}, None),
+        ({"agent": "bot", "action": "play"}, None),
+        ({"agent": "other"}, None),
+        ({"action": "play"}, None),
+        ({"action": "work"}, "other"),
+    ],
+)
+@pytest.mark.parametrize("shared_id", ["call_1", "x" * 200])
+def test_a_report_of_another_action_under_a_permits_id_counts_apart_and_once(
+    fleet_with, named, pinned, shared_id
+):
+    fleet = fleet_with("name: b, signal: spend, per: fleet, limit: 99")
+    permit = fleet.ask(id=shared_id, cost=1)
+    colliding = {"id": shared_id, "cost": 2, **named}
+
+    assert fleet.post(colliding, pinned=pinned).recorded == 1
+    assert fleet.rows.actions[shared_id].state == "open"
+    assert fleet.settle(permit, agent="Bot", action="work", cost=50).recorded == 1
+    assert fleet.post(colliding, pinned=pinned).duplicates == 1
+    assert fleet.used("b", "fleet") == 52
+
+
+@pytest.mark.parametrize(
+    ("asked", "reported", "counts", "estimated"),
+    [
+        ({"cost": 1}, {}, (0, 0, 0), True),
+        ({"cost": 1}, {"cost": 2}, (0, 0, 0), False),
+        ({}, {}, (0, 0, 0), True),
+        ({"usage": GPT}, {}, (9, 4, 2), True),
+        ({"usage": GPT}, {"cost": 0, "tokens": 0}, (0, 0, 0), False),
+        ({"usage": GPT}, {"outcome": "cancelled"}, (0, 0, 0), False),
+        ({"usage": GPT}, {"usage": GPT | {"output": 7}}, (9, 4, 7), False),
+        ({}, {"usage": GPT | {"estimated": True}}, (9, 4, 2), True),
+        ({}, {"usage": GPT | {"model": "made-up"}}, (9, 4, 2), True),
+        ({}, {"usage": GPT | {"model": "made-up", "cost": 1}}, (9, 4, 2), False),
+    ],
+)
+def test_an_action_keeps_its_counts_and_whether_its_cost_is_estimated(
+    fleet_with, asked, reported, counts, estimated
+):
+    fleet = fleet_with(BUDGET, default_cost="0.02")
+    fleet.settle(fleet.ask(id="x", kind="model", **asked), **reported)
+
+    action = fleet.rows.actions["x"]
+    assert ((action.input, action.cached, action.output), action.estimated) == (counts, estimated)

@@ -33,6 +33,7 @@ class Action:
     run: str
     name: str
     cost: Decimal
+    is_unknown: bool = False  # a model call that gave no estimate
     at: int = 0
     turn: int = 0
     state: str = "open"
@@ -41,6 +42,10 @@ class Action:
     outcome: str = ""
     reported: int = 0
     reported_turn: int = 0
+
+    @property
+    def wanted(self):
+        return Decimal("1e-9") if self.is_unknown else self.cost
 
     @property
     def subjects(self):
@@ -91,7 +96,9 @@ class Model:
                 return "half_open"
         over, held = [], []
         for rule, subject in self._rules_for(action, [BUDGET, "actions"]):
-            wanted = action.cost if rule.meter.signal == BUDGET else 1
+            wanted = action.wanted if rule.meter.signal == BUDGET else 1
+            if not wanted and rule.effect == "cap":
+                continue
             room = self.room(rule, subject) - self.used(rule.meter, subject)
             if wanted > room:
                 over.append((rule, subject))
@@ -113,6 +120,16 @@ class Model:
         action.state, action.outcome = "settled", outcome
         action.reported, action.reported_turn = self.now, self.turn
         self._after(action, [BUDGET, "errors"] if outcome == "error" else [BUDGET])
+
+    def tell(self, action):
+        """An action that never asked. It takes a slot of a probe that has one."""
+        action.at, action.turn = self.now, self.turn
+        self.actions.append(action)
+        for breaker in filter(None, map(self.breakers.get, action.subjects.values())):
+            if breaker.probing and len(breaker.probed) < breaker.probe_size:
+                breaker.probed.append(action)
+        action.state, action.outcome, action.booked = "settled", "ok", self.now
+        self._after(action, [BUDGET, "actions"])
 
     def pause(self, subject):
         breaker = self.breakers.get(subject)
@@ -145,7 +162,7 @@ class Model:
         refused, needs = self.breakers[subject].refused, {}
         for rule in self.rules:
             if rule.meter.signal == BUDGET and rule.effect == "trip" and subject.startswith(rule.meter.per):
-                wanted = refused.cost if refused and _covers(rule.meter, refused, subject) else 0
+                wanted = refused.wanted if refused and _covers(rule.meter, refused, subject) else 0
                 needs[rule] = self.used(rule.meter, subject) + wanted - self.room(rule, subject)
         return {rule: needed for rule, needed in needs.items() if needed > 0}
 

@@ -16,7 +16,7 @@ from breaker.engine.parsing import parse_ask, parse_reports
 from breaker.store import decisions, fleets, kills, ledger
 from breaker.store.audit import verify
 from breaker.store.ledger import policy_cache, row_cache
-from breaker.store.models import AuditEntry, Kill, SubjectRow, TripRow
+from breaker.store.models import ActionRow, AuditEntry, Kill, SubjectRow, TripRow
 from tests.simulation.model import BUDGET, DAY, Action, Meter, Model, Rule
 from tests.support import policy
 
@@ -37,7 +37,7 @@ class Simulation:
 
     def step(self):
         weights = {self.ask: 34, self.settle: 26, self.resume: 20, self.wait: 9, self.edit_policy: 3}
-        weights |= {self.pause: 1, self.kill: 1, self.release: 4, self.restart: 2}
+        weights |= {self.pause: 1, self.kill: 1, self.release: 4, self.restart: 2, self.collide: 2}
         if any(breaker.probing for breaker in self.model.breakers.values()):
             weights |= {
                 self.resume: 4,
@@ -52,6 +52,9 @@ class Simulation:
         pick = self.chance.choice
         action, ttl = Action(pick("ab"), pick("rs"), pick(["read", "pay"]), pick(COSTS)), pick(TTLS)
         body = {"agent": action.agent, "run": action.run, "action": action.name, "cost": str(action.cost)}
+        if not action.cost and pick([True, False]):
+            action.is_unknown = True
+            body |= {"kind": "model", "cost": None}
         [answer] = ledger.apply(FLEET, [parse_ask(json.dumps({**body, "ttl": ttl}).encode())])
         verdict = "allowed" if isinstance(answer, Permit) else answer.reason
         assert self.model.ask(action, ttl) == ("refused" if verdict in ("capped", "reserved") else verdict)
@@ -68,6 +71,19 @@ class Simulation:
         [receipt] = ledger.apply(FLEET, [parse_reports(body.encode())])
         assert receipt.duplicates == (self.model.actions[index].state == "settled")
         self.model.settle(self.model.actions[index], outcome, cost)
+
+    def collide(self):
+        """Another action is reported, twice, under the id of the latest one."""
+        if not self.ids:
+            return
+        pick = self.chance.choice
+        action = Action(pick("ab"), pick("rs"), f"other-{self.model.turn}", pick(COSTS))
+        body = {"id": self.ids[-1], "agent": action.agent, "run": action.run, "action": action.name}
+        text = json.dumps([{**body, "cost": str(action.cost)}] * 2)
+        [receipt] = ledger.apply(FLEET, [parse_reports(text.encode())])
+        assert (receipt.recorded, receipt.duplicates) == (1, 1)
+        self.ids.append(ActionRow.objects.get(name=action.name).key)
+        self.model.tell(action)
 
     def resume(self):
         if not self.model.breakers:

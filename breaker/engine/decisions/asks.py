@@ -32,7 +32,7 @@ def ask(draft: Draft, command: Ask) -> Permit | Refusal:
         return stopped[0]
 
     judge = Judge(draft, action, draft.now, subjects)
-    booking.reserve(judge)
+    booking.reserve(judge, facts.figures)
     judge.count("on_ask")
     judge.read_passive()
     missing = judge.require(facts)
@@ -75,7 +75,8 @@ def _refuse(judge: Judge, missing: Refusal | None) -> Refusal:
 def _capped(draft: Draft, finding: Finding) -> Refusal:
     subject = draft.subject(finding.subject)
     meter = (subject and subject.meters.get(finding.signal.slot)) or Meter()
-    clears_at = finding.signal.clears_at(meter, finding.observed, finding.limit, draft.now)
+    wanted = finding.observed + finding.room
+    clears_at = finding.signal.clears_at(meter, wanted, finding.limit, draft.now)
     clears_at = min(clears_at, finding.signal.covers_until(finding.action))
     wait = None if clears_at == NEVER else max(math.ceil((clears_at - draft.now) / SECOND), 1)
     advice = "try something smaller, or something else" if wait is None else f"ask again in {wait} s"

@@ -63,14 +63,16 @@ def take_figures(policy: Policy, action: Action, figures: Figures) -> None:
         action.amounts = {**action.amounts, **figures.amounts, **kept}
 
 
-def reserve(judge: Judge) -> None:
+def reserve(judge: Judge, figures: Figures) -> None:
     """Hold an ask's estimates on its budgets."""
     step = judge.step
     for budget, subject, meter, estimate in _budgets_of(judge):
         observed = budget.read(meter, step.now) + estimate
-        held = meter.reserved if estimate else 0  # what costs nothing is in nobody's way
+        is_free = not estimate and budget.is_given(figures)
+        room = 0 if estimate or is_free else budget.least(step.action)
+        held = meter.reserved if estimate or room else 0  # what costs nothing is in nobody's way
         if observed + held >= budget.ignore_below or subject.warned:
-            judge.compare(budget, subject, meter, observed, held)
+            judge.compare(budget, subject, meter, observed, held, room=room, is_free=is_free)
         budget.reserve(meter, step.action)
 
 
@@ -100,6 +102,8 @@ def _budgets_of(judge: Judge) -> Iterator[tuple[Budget, Subject, Meter, Quantity
         amount = budget.quantity(step.action)
         if amount or budget.slot in subject.meters:
             yield budget, subject, edit_meter(subject, budget.slot), amount
+        elif step.action.state == "open" and budget.least(step.action):
+            yield budget, subject, Meter(), amount
 
 
 def record(step: Step, earlier: Action | None) -> None:

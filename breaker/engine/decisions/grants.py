@@ -36,7 +36,8 @@ def shortfalls(draft: Draft, trip: Trip) -> list[Shortfall]:
         if budget.per != kind_of(trip.subject):
             continue
         meter = (subject and subject.meters.get(budget.slot)) or Meter()
-        estimate = budget.quantity(trip.refused) if trip.refused and budget.covers(trip.refused) else 0
+        refused = trip.refused if trip.refused and budget.covers(trip.refused) else None
+        estimate = (budget.quantity(refused) or budget.least(refused)) if refused else 0
         for rule in budget.rules:
             over = budget.read(meter, draft.now) - rule.limit - budget.granted(rule, meter, draft.now)
             found.append(Shortfall(budget, rule, over, over + estimate))

@@ -37,13 +37,17 @@ class Finding(Struct, frozen=True):
     observed: Quantity
     limit: Quantity
     action: Action
+    room: Quantity = 0  # wanted beyond the reading, by a model call that gave no estimate
 
     def seen(self) -> str:
         return self.signal.explain(self.meter, self.observed, self.action)
 
     def sentence(self) -> str:
         limit = self.signal.unit.show(self.limit)
-        return f'Rule "{self.rule.name}" on {self.subject} saw {self.seen()}, above its limit of {limit}.'
+        saw = f'Rule "{self.rule.name}" on {self.subject} saw {self.seen()}'
+        if self.room and self.observed <= self.limit:
+            return f"{saw}, so its limit of {limit} leaves no room for a model call with no estimate."
+        return f"{saw}, above its limit of {limit}."
 
 
 class Judge:
@@ -123,9 +127,21 @@ class Judge:
                     yield budget, rule, f"requires {wanted} in this ask; add it and ask again."
 
     def compare(
-        self, signal: Signal, subject: Subject, meter: Meter, observed: Quantity, held: Quantity = 0
+        self,
+        signal: Signal,
+        subject: Subject,
+        meter: Meter,
+        observed: Quantity,
+        held: Quantity = 0,
+        *,
+        room: Quantity = 0,
+        is_free: bool = False,
     ) -> None:
-        """Judge a reading by each rule. `held` is what other permits have reserved."""
+        """Judge a reading by each rule.
+
+        `held` is what other permits have reserved. An ask may need `room` beyond the reading, or be
+        known to add nothing to it, and then no cap refuses it.
+        """
         step = self.step
         name = step.subjects[signal.per]
         for rule in signal.rules:
@@ -138,10 +154,13 @@ class Judge:
                 self.warnings.append(NearLimit(rule.name, name, observed, limit, signal))
                 if (subject.near_at or 0) < step.now - MINUTE:
                     subject.near_at = step.now
-            if observed > limit:
-                self._over(Finding(signal, rule, name, meter, observed, limit, step.action), subject)
+            if observed + room > limit:
+                if not (is_free and rule.effect == "cap"):
+                    self._over(
+                        Finding(signal, rule, name, meter, observed, limit, step.action, room), subject
+                    )
                 continue
-            if held and observed + held > limit and rule.effect != "warn":
+            if held and observed + room + held > limit and rule.effect != "warn":
                 self.reserved.append(Finding(signal, rule, name, meter, observed, limit, step.action))
             if rule.name in subject.warned:
                 subject.warned = {other: at for other, at in subject.warned.items() if other != rule.name}

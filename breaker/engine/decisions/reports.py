@@ -1,5 +1,7 @@
 """An action ends: its agent reports it, or its permit is lost."""
 
+from hashlib import blake2b
+
 from msgspec.structs import replace
 
 from breaker.engine.answers import Receipt
@@ -10,6 +12,7 @@ from breaker.engine.decisions.facts import facts_of
 from breaker.engine.decisions.judging import Judge
 from breaker.engine.decisions.stops import stops
 from breaker.engine.errors import Forbidden
+from breaker.engine.names import LONGEST_NAME
 from breaker.engine.policy.model import Policy
 from breaker.engine.quantities import ZERO
 from breaker.engine.state.actions import Action, Call
@@ -23,6 +26,8 @@ def report(draft: Draft, command: Reports) -> Receipt:
     for index, item in enumerate(command.items):
         draft.now += bool(index)  # every action gets a number of its own
         earlier = draft.action(item.id) if item.id else None
+        if earlier and (own := _as_own_action(item, earlier)):
+            item, earlier = own, draft.action(own.id or "")  # noqa: PLW2901
         if earlier and pinned and earlier.agent != pinned:
             raise Forbidden(f'This token may report only for the agent "{pinned}".', field="id", index=index)
         item = item if earlier else with_facts(draft.policy, item)  # noqa: PLW2901
@@ -42,6 +47,22 @@ def report(draft: Draft, command: Reports) -> Receipt:
         breakers.open_deferred(draft, subjects.values())
         recorded += 1
     return Receipt(recorded, duplicates, unknown, stops(draft, dict.fromkeys(touched)))
+
+
+def _as_own_action(item: Report, earlier: Action) -> Report | None:
+    """The report under an id of its own, if it names another agent or action than the one under its id.
+
+    Frameworks number their calls alike, as "call_1". The new id is the same each time that it is sent.
+    """
+    named = item.call or item.partial_call
+    if named is None:
+        return None
+    agent, action = named.agent or earlier.agent, named.action or earlier.action
+    if agent == earlier.agent and action == earlier.action:
+        return None
+    digest = blake2b(f"{earlier.id}\n{agent}\n{action}".encode(), digest_size=8).hexdigest()
+    own_id = f"{earlier.id[: LONGEST_NAME - len(digest) - 1]}~{digest}"
+    return replace(item, id=own_id, call=item.call or replace(named, agent=agent, action=action))
 
 
 def with_facts(policy: Policy, item: Report) -> Report:

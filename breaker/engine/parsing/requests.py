@@ -102,6 +102,8 @@ def parse_report(value: object, pinned_agent: str | None = None, *, exported: bo
             report.arguments = pack_arguments(fields.get("args"))
     elif report.id is None:
         raise _required("action" if call.agent else "agent", ', unless "id" names a permit')
+    elif call.action or not is_absent(fields.get("agent")):
+        report.partial_call = call
     _ttl(fields)  # A report takes every field of an ask, so that one object can serve as both.
     report.result = _content(fields.get("result"))
     error = fields.get("error")

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from breaker.engine.clock import Instant
 from breaker.engine.commands import Figures
-from breaker.engine.quantities import Quantity, Unit
+from breaker.engine.quantities import SMALLEST, Quantity, Unit
 from breaker.engine.rules.rule import Rule
 from breaker.engine.signals.base import Signal
 from breaker.engine.state.actions import Action
@@ -33,6 +33,10 @@ class Budget(Signal):
 
     def is_given(self, figures: Figures) -> bool:
         raise NotImplementedError
+
+    def least(self, action: Action) -> Quantity:
+        """The room that an ask with no estimate needs. Only a model call is sure to use some."""
+        return 0
 
     def restart(self, meter: Meter, now: Instant) -> Meter:
         return meter
@@ -149,6 +153,9 @@ class Spend(Budget):
     def is_given(self, figures: Figures) -> bool:
         return figures.cost is not None or figures.usage is not None
 
+    def least(self, action: Action) -> Quantity:
+        return SMALLEST if action.priced_by == "default" else 0
+
     def explain(self, meter: Meter, observed: Quantity, action: Action) -> str:
         """Whole cents read better. They are rounded up, so the figure stays above its limit."""
         shown = Decimal(observed).quantize(CENT, ROUND_UP) if observed >= 1 else observed
@@ -166,6 +173,9 @@ class Tokens(Budget):
 
     def is_given(self, figures: Figures) -> bool:
         return figures.tokens is not None or figures.usage is not None
+
+    def least(self, action: Action) -> Quantity:
+        return int(action.kind == "model" and action.usage is None)
 
 
 class Amount(Budget):
