@@ -1,9 +1,10 @@
 """Turning what an agent said into an action's record, and booking it on budgets and totals."""
 
 from collections.abc import Iterator
+from decimal import Decimal
 
 from breaker.engine.clock import Instant
-from breaker.engine.commands import Figures
+from breaker.engine.commands import Ask, Figures
 from breaker.engine.decisions import budget_warnings
 from breaker.engine.decisions.draft import Draft
 from breaker.engine.decisions.judging import Judge
@@ -61,6 +62,12 @@ def take_figures(policy: Policy, action: Action, figures: Figures) -> None:
     if figures.amounts:
         kept = {name: action.amounts[name] for name in action.from_arguments}
         action.amounts = {**action.amounts, **figures.amounts, **kept}
+
+
+def estimated_cost(draft: Draft, ask: Ask) -> Decimal:
+    action = new_action(draft, ask.call, ask.id, draft.now)
+    take_figures(draft.policy, action, ask.figures)
+    return action.cost
 
 
 def reserve(judge: Judge, figures: Figures) -> None:

@@ -78,6 +78,7 @@ def lose(draft: Draft, permit: Action) -> None:
     """Charge a permit that was not reported in time its estimate."""
     action = replace(permit)
     action.state, action.booked_at = "lost", permit.expires_at
+    action.booked_on = draft.policy.days.bucket(action.booked_at or draft.now)
     judge = Judge(draft, action, draft.now, action.subjects())
     booking.record(judge.step, permit)
     booking.book(judge, permit)

@@ -21,6 +21,7 @@ from breaker.engine.rules.rule import Rule
 from breaker.engine.signals import Budget, Signal, signal_named
 from breaker.engine.signals.base import Hook, Listener
 from breaker.engine.state.actions import Call
+from breaker.engine.state.windows import Day
 
 FORMAT = 1
 
@@ -94,6 +95,11 @@ class Policy:
     @cached_property
     def tool_index(self) -> ToolIndex:
         return ToolIndex(self.tools)
+
+    @cached_property
+    def days(self) -> Day:
+        """The fleet's calendar, which numbers the day of each instant."""
+        return Day(self.timezone)
 
     def grade(self, call: Call) -> str | None:
         if call.kind == "anomaly" and not call.action:

@@ -71,6 +71,7 @@ class Action(Call, kw_only=True, omit_defaults=True, gc=False):
     expires_at: Instant | None = None  # only a permit has one
     probes: tuple[str, ...] = ()  # the trips whose probes it took a slot of
     booked_at: Instant | None = None
+    booked_on: int | None = None  # a lost permit's day, so that its correction finds it in any time zone
     outcome: Outcome | None = None
     result: Content | None = None
     error: Content | None = None

@@ -12,9 +12,10 @@ from django.db import transaction
 from django.db.models import Min
 
 from breaker.engine import clock
-from breaker.engine.answers import Answer
-from breaker.engine.commands import Command, Expire
+from breaker.engine.answers import Answer, Refusal
+from breaker.engine.commands import Ask, Command, Expire
 from breaker.engine.decide import decide
+from breaker.engine.decisions import booking
 from breaker.engine.decisions.draft import Draft
 from breaker.engine.errors import BreakerError, NotFound, undecided
 from breaker.engine.state.events import Event
@@ -24,6 +25,7 @@ from breaker.store.ledger import counts, evidence, heads, kill_cache, policy_cac
 from breaker.store.ledger.heads import Head
 from breaker.store.models import ActionRow, Fleet, Installation, TripRow
 from breaker.store.models.fleets import new_stamp
+from breaker.store.spend import totals
 
 logger = logging.getLogger(__name__)
 
@@ -112,6 +114,7 @@ def _write(ledgers: Sequence["Ledger"]) -> None:
     tables.ACTIONS.write_many({key: one.actions for key, one in writes.items()})
     tables.MARKS.write_many({key: one.marks for key, one in writes.items()})
     tables.TRIPS.write_many({key: one.trips for key, one in writes.items()})
+    totals.write(one.spend for one in ledgers)
 
 
 def _close(ledgers: Sequence["Ledger"]) -> None:
@@ -136,6 +139,7 @@ class Ledger:
         self.rows.kills = self.kill_cache.kills_of(head.id)
         self.now = max(clock.now(), head.clock)
         self.events: list[Event] = []
+        self.spend = totals.Changes(head.id, self.policy.days)
         self._next_expiry = head.next_expiry
         self._trips_stamp = head.trips_stamp
         self._unwritten = Writes()
@@ -163,6 +167,8 @@ class Ledger:
         return Draft(self.policy, self.rows, self.now)
 
     def absorb(self, writes: Writes) -> None:
+        for action in writes.actions.values():
+            self.spend.book(action, self.rows.actions.get(action.id))
         self.rows.absorb(writes)
         self._unwritten.absorb(writes)
         for event in writes.events:
@@ -226,6 +232,8 @@ class Ledger:
             return undecided()
         self.now = result.now
         self.absorb(result.writes)
+        if isinstance(command, Ask) and isinstance(result.answer, Refusal):
+            self.spend.refuse(result.answer, booking.estimated_cost(self.draft(), command), self.now)
         return result.answer
 
     def write(self) -> None:

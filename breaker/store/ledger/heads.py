@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from django.db import connection
 
-from breaker.store.ledger.tables import placeholders
+from breaker.store.sql import placeholders
 
 
 class Head(NamedTuple):

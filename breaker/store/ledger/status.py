@@ -14,8 +14,8 @@ from breaker.engine.state.rows import Rows
 from breaker.engine.state.subjects import Subject
 from breaker.store import codec
 from breaker.store.ledger import kill_cache
-from breaker.store.ledger.tables import KEYS_PER_QUERY
 from breaker.store.models import TripRow
+from breaker.store.sql import KEYS_PER_QUERY
 
 
 class Stamps(NamedTuple):

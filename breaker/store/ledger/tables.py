@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import chain
 from typing import Any, Generic, TypeVar
 
-import msgspec
-from django.db import DEFAULT_DB_ALIAS, connection, connections, models
+from django.db import connection, models
 
 from breaker.engine import clock
 from breaker.engine.names import kind_of
@@ -16,22 +15,10 @@ from breaker.engine.state.subjects import Subject
 from breaker.engine.state.trips import Trip
 from breaker.store import codec
 from breaker.store.models import ActionRow, MarkRow, SubjectRow, TripRow
+from breaker.store.models.actions import label_lines
+from breaker.store.sql import KEYS_PER_QUERY, Upsert, placeholders
 
 Row = TypeVar("Row")
-
-KEYS_PER_QUERY = 500
-_SIZES = (64, 32, 16, 8, 4, 2, 1)  # of SQLite's statements: few, so that all stay prepared
-
-_POSTGRESQL_TYPES: dict[type, str] = {
-    models.ForeignKey: "bigint",
-    models.BigIntegerField: "bigint",
-    models.BooleanField: "boolean",
-    models.DateTimeField: "timestamptz",
-}
-
-
-def placeholders(count: int) -> str:
-    return f"({', '.join(['%s'] * count)})"
 
 
 class SqlTable(Generic[Row]):
@@ -49,16 +36,10 @@ class SqlTable(Generic[Row]):
     ) -> None:
         self.codec = row_codec
         self.extract = extract
-        table, fields = model._meta.db_table, ("fleet_id", key, "data", *columns)
-        unique = "id" if key == "id" else f'fleet_id, "{key}"'
-        names = ", ".join(f'"{name}"' for name in fields)
-        updates = ", ".join(f'"{name}" = excluded."{name}"' for name in ("data", *changing))
-        upsert = f"INSERT INTO {table} ({names}) {{}} ON CONFLICT ({unique}) DO UPDATE SET {updates}"
-        types = {field.attname: _POSTGRESQL_TYPES.get(type(field), "text") for field in model._meta.fields}
-        casts = ", ".join(f"(item ->> {index})::{types[name]}" for index, name in enumerate(fields))
-        row = f"({', '.join('?' * len(fields))})"
-        self._upsert_rows = {size: upsert.format("VALUES " + ", ".join([row] * size)) for size in _SIZES}
-        self._upsert_json = upsert.format(f"SELECT {casts} FROM jsonb_array_elements(%s::jsonb) item")  # noqa: S608
+        table, unique = model._meta.db_table, ("id",) if key == "id" else ("fleet_id", key)
+        self._upsert = Upsert(
+            model, ("fleet_id", key, "data", *columns), unique=unique, replaced=("data", *changing)
+        )
         self._select = f'SELECT "{key}", data FROM {table} WHERE fleet_id = %s AND "{key}" IN '  # noqa: S608
         self._select_pairs = (  # a CROSS JOIN makes SQLite look each pair up
             f'SELECT fleet_id, "{key}", data FROM (VALUES {{}}) AS wanted CROSS JOIN {table}'  # noqa: S608
@@ -101,24 +82,12 @@ class SqlTable(Generic[Row]):
             for fleet_id, rows in rows_by_fleet.items()
             for key, row in rows.items()
         ]
-        if not values:
-            return
-        database = connections[DEFAULT_DB_ALIAS]
-        if database.vendor == "postgresql":
-            with database.cursor() as cursor:
-                cursor.execute(self._upsert_json, [msgspec.json.encode(values).decode()])
-            return
-        # Many rows a statement: `executemany` would give up the GIL, and wait for it, at every row.
-        with database.wrap_database_errors:
-            done = 0
-            for size, statement in self._upsert_rows.items():
-                while len(values) - done >= size:
-                    database.connection.execute(statement, [*chain.from_iterable(values[done : done + size])])
-                    done += size
+        self._upsert.write(values)
 
 
 def _subject(name: str, subject: Subject) -> tuple[Any, ...]:
-    return kind_of(name), subject.seen_at - subject.seen_at % clock.MINUTE, subject.near_at
+    totals, seen_at = subject.totals, subject.seen_at - subject.seen_at % clock.MINUTE
+    return kind_of(name), seen_at, subject.near_at, totals.actions, totals.errors, float(totals.spend)
 
 
 def _mark(_: str, mark: Mark) -> tuple[Any, ...]:
@@ -126,9 +95,6 @@ def _mark(_: str, mark: Mark) -> tuple[Any, ...]:
 
 
 def _action(_: str, action: Action) -> tuple[Any, ...]:
-    labels = (
-        "".join(f"\n{key}:{value}" for key, value in action.labels.items()) + "\n" if action.labels else ""
-    )
     return (
         action.number,
         action.at,
@@ -137,7 +103,7 @@ def _action(_: str, action: Action) -> tuple[Any, ...]:
         action.action,
         action.kind,
         action.target or "",
-        labels,
+        label_lines(action),
         (action.outcome or "") if action.state == "settled" else action.state,
         action.expires_at if action.state == "open" else None,
     )
@@ -178,8 +144,8 @@ SUBJECTS = SqlTable(
     codec.SUBJECT,
     _subject,
     key="name",
-    columns=("kind", "seen_at", "near_at"),
-    changing=("seen_at", "near_at"),
+    columns=("kind", "seen_at", "near_at", "actions", "errors", "spend"),
+    changing=("seen_at", "near_at", "actions", "errors", "spend"),
 )
 MARKS = SqlTable(
     MarkRow, codec.MARK, _mark, key="key", columns=("subject", "keep_until"), changing=("keep_until",)

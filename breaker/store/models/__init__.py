@@ -7,6 +7,7 @@ from breaker.store.models.fleets import Fleet, PolicyVersion
 from breaker.store.models.idempotency import StoredAnswer
 from breaker.store.models.jobs import JobRun
 from breaker.store.models.kills import Kill
+from breaker.store.models.spend import RefusalTotal, RunCost, SpendTotal, SpendValue
 from breaker.store.models.subjects import MarkRow, SubjectRow
 from breaker.store.models.tokens import Token
 from breaker.store.models.trips import TripRow
@@ -28,8 +29,12 @@ __all__ = [
     "MarkRow",
     "Membership",
     "PolicyVersion",
+    "RefusalTotal",
     "Role",
+    "RunCost",
     "Scope",
+    "SpendTotal",
+    "SpendValue",
     "StoredAnswer",
     "SubjectRow",
     "Token",

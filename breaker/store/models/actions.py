@@ -6,11 +6,16 @@ from django.db.models.functions import Concat, StrIndex
 
 from breaker.engine import clock
 from breaker.engine.names import FLEET
-from breaker.engine.state.actions import Action
+from breaker.engine.state.actions import Action, Call
 from breaker.store import codec
 from breaker.store.models.fleets import FleetRow
 
 _COLUMNS = {"agent": "agent", "run": "run", "action": "name", "target": "target"}
+
+
+def label_lines(call: Call) -> str:
+    """A line of KEY:VALUE each, between newlines, so that SQL can look for one."""
+    return "".join(f"\n{key}:{value}" for key, value in call.labels.items()) + "\n" if call.labels else ""
 
 
 class ActionQuerySet(models.QuerySet["ActionRow"]):
