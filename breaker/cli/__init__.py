@@ -25,6 +25,7 @@ COMMANDS = {
     "kill": "stop every fleet, one fleet or one subject, now",
     "user": "create and change users",
     "token": "create and revoke tokens",
+    "upstream": "add and remove the providers behind the proxy",
     "policy": "check, apply or export a policy",
     "audit": "verify the audit log",
     "replay": "show what a policy would have stopped, in a file or a fleet's history",

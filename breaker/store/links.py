@@ -13,3 +13,7 @@ def trip(trip_id: str) -> str:
 
 def kills() -> str:
     return f"{settings.BREAKER_URL}/kills/"
+
+
+def proxy(upstream: str) -> str:
+    return f"{settings.BREAKER_URL}/proxy/{upstream}"

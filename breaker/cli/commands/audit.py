@@ -41,7 +41,7 @@ def _verify(args: argparse.Namespace) -> None:
 
 
 def _adopt_key(args: argparse.Namespace) -> None:
-    from breaker.store import audit
+    from breaker.store import audit, upstreams
 
     if not (stretches := audit.adopt_key(actor(), args.reason)):
         say("Every entry was signed with this key. Nothing has changed.")
@@ -49,3 +49,6 @@ def _adopt_key(args: argparse.Namespace) -> None:
     named = [str(first) if first == last else f"{first} to {last}" for first, last in stretches]
     listed = ", ".join(named[:STRETCHES_NAMED]) + (" and more" if len(named) > STRETCHES_NAMED else "")
     say(f"The log is kept under this key. Entries accepted unchecked: {listed}.")
+    for upstream in filter(upstreams.problem, upstreams.listed()):
+        command = f"breaker upstream add {upstream} --fleet {upstream.fleet} --key-stdin"
+        say(f"The upstream {upstream} is out of use until it gets its key and any headers again: {command}")
