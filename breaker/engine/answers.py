@@ -7,9 +7,10 @@ from msgspec import Struct
 from breaker.engine.clock import Instant
 from breaker.engine.quantities import Quantity
 from breaker.engine.signals import Signal
+from breaker.engine.state.holds import Hold
 from breaker.engine.state.trips import Trip
 
-Reason: TypeAlias = Literal["killed", "open", "half_open", "capped", "reserved"]
+Reason: TypeAlias = Literal["killed", "open", "half_open", "capped", "reserved", "held", "denied"]
 
 
 class NearLimit(Struct, frozen=True, gc=False):
@@ -34,6 +35,7 @@ class Refusal(Struct, frozen=True, kw_only=True, gc=False):
     detail: str
     rule: str | None = None
     trip: str | None = None
+    hold: str | None = None
     retry_after_seconds: int | None = None
 
     @property
@@ -58,4 +60,4 @@ class Decided(Struct, frozen=True):
     waiting: bool = False
 
 
-Answer: TypeAlias = Permit | Refusal | Receipt | Decided | None
+Answer: TypeAlias = Permit | Refusal | Receipt | Decided | Hold | None

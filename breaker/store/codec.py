@@ -5,6 +5,7 @@ from typing import Any, Generic, Literal, TypeVar
 import msgspec
 
 from breaker.engine.state.actions import Action
+from breaker.engine.state.holds import Hold
 from breaker.engine.state.meters import Mark
 from breaker.engine.state.subjects import Subject
 from breaker.engine.state.trips import Trip
@@ -40,6 +41,7 @@ class Codec(Generic[Row]):
 
 ACTION = Codec(Action)
 EVIDENCE = Codec(Evidence)
+HOLD = Codec(Hold)
 MARK = Codec(Mark)
 SUBJECT = Codec(Subject)
 TRIP = Codec(Trip)

@@ -31,6 +31,7 @@ class Facts(Struct, kw_only=True, gc=False):
 
     call: Call
     figures: Figures
+    whole_args: str | None = None  # as on an Action
     read: tuple[str, ...] = ()  # the amounts that came from the arguments, by their bare names
     missing: dict[str, str] = {}  # the path of each amount that the arguments lack
     unreadable: dict[str, str] = {}  # what is wrong with each fact that is there but cannot be used
@@ -54,6 +55,7 @@ def facts_of(policy: Policy, call: Call, command: Ask | Report) -> Facts:
         for path in tool.ignore:
             if isinstance(holder := _find(arguments, path[:-1]), dict):
                 holder.pop(path[-1], None)
+        facts.whole_args = call.args.digest if call.args else None
         facts.call.args = Content.of(arguments)
     return facts
 

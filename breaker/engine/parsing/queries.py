@@ -36,11 +36,10 @@ def parse_status(query: bytes, pinned_agent: str | None = None) -> StatusQuery:
         target=parse_name(given.get("target"), "target"),
         labels=parse_labels(labels),
     )
-    wait = given.get("wait")
     return StatusQuery(
         call=call,
         version=parse_name(given.get("version"), "version"),
-        wait_seconds=0 if is_absent(wait) else min(float(parse_quantity(wait, "wait")), MAX_WAIT_SECONDS),
+        wait_seconds=_wait_seconds(given),
         strict=_strict(given),
     )
 
@@ -48,6 +47,16 @@ def parse_status(query: bytes, pinned_agent: str | None = None) -> StatusQuery:
 def parse_strict(query: bytes) -> bool:
     """Whether `?strict=1` is on. Other parameters are ignored, so that they cannot cost a report."""
     return bool(query) and _strict(dict(_pairs(query)))
+
+
+def parse_wait(query: bytes) -> float:
+    """How long an ask may stay open while it is held. Other parameters are ignored, as they always were."""
+    return _wait_seconds(dict(_pairs(query))) if query else 0
+
+
+def _wait_seconds(given: dict[str, str]) -> float:
+    wait = given.get("wait")
+    return 0 if is_absent(wait) else min(float(parse_quantity(wait, "wait")), MAX_WAIT_SECONDS)
 
 
 def _pairs(query: bytes) -> list[tuple[str, str]]:

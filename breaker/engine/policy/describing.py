@@ -11,8 +11,13 @@ from breaker.engine.state.actions import FAILURES
 from breaker.engine.wording import listed
 
 _SUBJECTS = {"fleet": "the whole fleet", "agent": "an agent", "action": "an action"}
-_OPENINGS = {"trip": "Stops {} above", "cap": "Caps {} at", "warn": "Warns when {} is above"}
-_AT_ZERO = {"trip": "Stops {} at", "cap": "Refuses {}", "warn": "Warns about {} at"}
+_OPENINGS = {
+    "trip": "Stops {} above",
+    "cap": "Caps {} at",
+    "hold": "Holds the action that takes {} above",
+    "warn": "Warns when {} is above",
+}
+_AT_ZERO = {"trip": "Stops {} at", "cap": "Refuses {}", "hold": "Holds {} at", "warn": "Warns about {} at"}
 _DAY_GROUPS = {frozenset(range(5)): "a weekday", frozenset({5, 6}): "the weekend"}
 
 
@@ -33,12 +38,18 @@ def describe_rule(rule: Rule) -> str:
         sentence += f"; every such ask must state {signal.field}"
     if rule.approvals > 1 and rule.effect == "trip":
         sentence += f"; resuming takes {rule.approvals} people"
+    if rule.effect == "hold":
+        sentence += (
+            ", until a person approves" if rule.approvals == 1 else f", until {rule.approvals} people approve"
+        )
     return f"{sentence}."
 
 
 def _limit(rule: Rule, signal: Signal) -> str:
     label = rule.per.removeprefix("labels.")
     subject = _SUBJECTS.get(rule.per) or (f"a {label}" if label == rule.per else f"any one {label}")
+    if rule.effect == "hold" and rule.limit == 0 and rule.signal == "actions" and rule.per == "agent":
+        return "Holds each action"
     if rule.limit == 0 and signal.unit is Unit.COUNT:
         return f"{_AT_ZERO[rule.effect].format(subject)} any {signal.nouns[0]}"
     measure = f"{signal.unit.show(rule.limit)} {signal.nouns[rule.limit != 1]}"

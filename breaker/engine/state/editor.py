@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from breaker.engine.clock import Instant
 from breaker.engine.state.actions import Action
+from breaker.engine.state.holds import Hold
 from breaker.engine.state.meters import Mark, Meter
 from breaker.engine.state.rows import Rows, Writes
 from breaker.engine.state.subjects import Subject
@@ -36,6 +37,9 @@ class RowEditor:
 
     def trip(self, trip_id: str) -> Trip | None:
         return self.writes.trips.get(trip_id) or self.rows.trips[trip_id]
+
+    def hold(self, hold_id: str) -> Hold | None:
+        return self.writes.holds.get(hold_id) or self.rows.holds[hold_id]
 
     def mark(self, key: str) -> Mark | None:
         return self.writes.marks.get(key) or self.rows.marks[key]

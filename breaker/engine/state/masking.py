@@ -15,6 +15,7 @@ _NAMED_SECRET = re.compile(
     rf"""({_QUOTED}|\[[^\]]*\]?|\{{[^}}]*\}}?|(?:(?:bearer|basic|token)\s+)?[^\s"',;&}}\\]+)""",
     re.IGNORECASE | re.DOTALL,
 )
+_SECRET_KEY = re.compile(rf"{_SENSITIVE_NAME}\Z", re.IGNORECASE)
 _BARE_SECRET = re.compile(
     r"-----BEGIN [A-Z ]*PRIVATE KEY-----.*"
     r"|(?<=[Bb]earer )[\w.~+/=-]{8,}"
@@ -64,6 +65,10 @@ def without_secrets(text: str) -> str:
     if _BARE_SECRET_HINT.search(text):
         text = _BARE_SECRET.sub(HIDDEN, text)
     return _NAMED_SECRET.sub(_hide_value, text) if _NAMED_SECRET_HINT.search(text.lower()) else text
+
+
+def names_a_secret(key: str) -> bool:
+    return _SECRET_KEY.search(key) is not None
 
 
 def _hide_value(match: re.Match[str]) -> str:

@@ -17,6 +17,7 @@ class Grant(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     amount: Quantity
     until: Instant
     covered: Tally = EMPTY  # the spending that it paid for, which stays paid for after `until`
+    binding: str | None = None  # with `window: action`, of the ask that it is for; release 1.0 kept none
     action: str | None = None  # with `window: action`, the one action that took it
 
 

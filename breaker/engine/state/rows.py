@@ -1,11 +1,12 @@
 """The state that a decision reads, and the changes that it makes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 from breaker.engine.state.actions import Action
 from breaker.engine.state.events import Event
+from breaker.engine.state.holds import Hold
 from breaker.engine.state.meters import Mark
 from breaker.engine.state.subjects import Subject
 from breaker.engine.state.trips import Signature, Trip
@@ -28,6 +29,10 @@ class Table(dict[str, Row | None]):
         return row
 
 
+def _nobody(_: Iterable[Signature]) -> Container[Signature]:
+    return ()
+
+
 @dataclass
 class Rows:
     """One fleet's state. The engine never changes it: its caller absorbs each result's writes."""
@@ -36,6 +41,11 @@ class Rows:
     actions: Table[Action] = field(default_factory=Table)
     trips: Table[Trip] = field(default_factory=Table)
     marks: Table[Mark] = field(default_factory=Table)
+    holds: Table[Hold] = field(default_factory=Table)
+    hold_ids: Table[str] = field(default_factory=Table)  # the latest for each binding
+    withdrawn: Callable[[Iterable[Signature]], Container[Signature]] = (
+        _nobody  # approvals that no longer count
+    )
     kills: Mapping[str, Signature] = field(default_factory=dict)  # by subject
     released_kills: Mapping[str, Sequence[Wait]] = field(default_factory=dict)  # the latest, by subject
 
@@ -44,24 +54,31 @@ class Rows:
         self.actions.update(writes.actions)
         self.trips.update(writes.trips)
         self.marks.update(writes.marks)
+        for hold in writes.holds.values():  # only the latest for its binding is ever changed
+            self.holds[hold.id], self.hold_ids[hold.binding] = hold, hold.id
 
 
 class Writes:
-    __slots__ = ("actions", "events", "marks", "subjects", "trips")
+    __slots__ = ("actions", "arguments", "events", "holds", "marks", "subjects", "trips")
 
     def __init__(self) -> None:
         self.subjects: dict[str, Subject] = {}
         self.actions: dict[str, Action] = {}
         self.trips: dict[str, Trip] = {}
         self.marks: dict[str, Mark] = {}
+        self.holds: dict[str, Hold] = {}
+        self.arguments: dict[str, str] = {}  # of new holds, by id: stored, but too large to be cached
         self.events: list[Event] = []
 
     def __bool__(self) -> bool:
-        return bool(self.subjects or self.actions or self.trips or self.marks or self.events)
+        return bool(self.subjects or self.actions or self.trips or self.marks or self.holds or self.events)
 
     def absorb(self, later: "Writes") -> None:
         self.subjects.update(later.subjects)
         self.actions.update(later.actions)
         self.trips.update(later.trips)
         self.marks.update(later.marks)
+        if later.holds:
+            self.holds.update(later.holds)
+            self.arguments.update(later.arguments)
         self.events.extend(later.events)

@@ -30,6 +30,8 @@ class Subject(Struct, kw_only=True, omit_defaults=True, gc=False):
     waits: tuple[Wait, ...] = ()  # when it was stopped; of a run, also when its other subjects were
     held: Wait | None = None  # a run's wait for a hold, to the latest time at which that can end
     asked_at: Instant = 0  # how far a run's `waits` have been gathered
+    holds_waiting: int = 0
+    holds_until: Instant = 0  # no hold on an action of its own matters after this
     near_at: Instant | None = None  # about when a meter was last close to its limit
     recent: tuple[Instant, ...] = ()  # action numbers
     totals: Totals = NOTHING

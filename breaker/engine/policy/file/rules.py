@@ -13,7 +13,7 @@ from breaker.engine.policy.file.units import read_measure, read_seconds
 from breaker.engine.policy.file.yaml_tree import Mistake, Node, Text
 from breaker.engine.quantities import LARGEST, Unit
 from breaker.engine.rules.rule import Effect, Rule
-from breaker.engine.signals import SIGNALS, Signal, signal_named
+from breaker.engine.signals import SIGNALS, Budget, Signal, signal_named
 from breaker.engine.state.actions import Outcome
 from breaker.engine.state.windows import FOREVER, ONE_ACTION, Day, Month, Sliding, Window
 from breaker.engine.values import BOOLEANS
@@ -60,7 +60,7 @@ def read_rule(node: Node, zone: tzinfo, mistakes: nodes.Mistakes) -> Rule | None
                     given["limit"][1], "limit", partial(read_measure, unit=signal.unit)
                 )
         lines = {word: key.line for word, (key, _) in given.items()}
-        for check in (_check_options, _check_window, _check_anomaly):
+        for check in (_check_options, _check_window, _check_anomaly, _check_hold):
             with mistakes.noted(where):
                 check(signal, values, lines)
     return Rule(line=node.line, **values) if len(mistakes) == count_before else None
@@ -89,6 +89,12 @@ def _check_anomaly(signal: type[Signal], values: dict[str, Any], lines: dict[str
     if deaf and "match" in values and "anomaly" in values["match"].patterns:
         name = quoted(values["signal"])
         raise Mistake(lines["match"], f'the signal {name} counts no anomalies, so "anomaly" can never match.')
+
+
+def _check_hold(signal: type[Signal], values: dict[str, Any], lines: dict[str, int]) -> None:
+    if values.get("effect") == "hold" and not (issubclass(signal, Budget) or signal.implements("on_ask")):
+        fault = f"the signal {quoted(values['signal'])} is judged once the action has happened"
+        raise Mistake(lines["effect"], f'{fault}, so it cannot hold. Use "trip", "cap" or "warn".')
 
 
 def _signal(node: Node, key: str) -> str:
