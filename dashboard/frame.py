@@ -10,7 +10,7 @@ from django.shortcuts import render
 
 from breaker.engine.state.actions import Call
 from breaker.store.accounts.access import Access
-from breaker.store.models import ActionRow, Fleet, Kill, TripRow, User
+from breaker.store.models import ActionRow, Fleet, Kill, Scope, TripRow, User
 from dashboard import navigation
 from dashboard.scopes import View, access_of, guard_of, named_fleet
 
@@ -29,6 +29,15 @@ class Frame:
     @cached_property
     def fleets(self) -> list[Fleet]:
         return list(self.access.fleets())
+
+    @cached_property
+    def stoppable(self) -> list[Fleet]:
+        return [fleet for fleet in self.fleets if Scope.STOP in self.access.scopes_in(fleet)]
+
+    @property
+    def all_fleets(self) -> str:
+        """What a kill that names no fleet covers."""
+        return "all fleets" if Scope.STOP in self.access.scopes_in(None) else "all your fleets"
 
     @cached_property
     def fleet(self) -> Fleet | None:

@@ -55,6 +55,10 @@ urlpatterns = [
     path("audit/export.jsonl", audit.export, {"extension": "jsonl"}, name="audit_jsonl"),
     path("settings/", fleets.fleets, name="settings"),
     path("settings/fleets/<str:name>/", fleets.fleet, name="fleet"),
+    path("settings/fleets/<str:name>/members/", fleets.set_member, name="members"),
+    path(
+        "settings/fleets/<str:name>/members/<int:user_id>/remove/", fleets.remove_member, name="member_remove"
+    ),
     path("settings/people/", people.people, name="people"),
     path("settings/people/<int:user_id>/", people.person, name="person"),
     path("settings/people/<int:user_id>/reset/", people.reset, name="person_reset"),

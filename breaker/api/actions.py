@@ -91,7 +91,7 @@ class Actions(Endpoint):
             if subject.startswith(("agent:", "run:")):  # these have an index
                 rows, subject = rows.through(subject), "fleet"
         else:
-            pager = Pager(self, "-id")
+            pager, rows = Pager(self, "-id"), self.caller.filter(rows)
         if subject != "fleet" or since or until:
             rows = pager.within_reach(rows).through(subject).filter(at__gte=since or 0)  # type: ignore[attr-defined]
         if until:

@@ -9,7 +9,7 @@ from breaker.api.base import Endpoint, operation
 from breaker.api.paging import Pager, PeriodQuery, page_of, within_period
 from breaker.store import audit
 from breaker.store.audit import background_check
-from breaker.store.models import AuditEntry, Scope
+from breaker.store.models import Scope
 
 
 class AuditEntrySerializer(fields.Output):
@@ -50,7 +50,9 @@ class Audit(Endpoint):
     def get(self, request: Request) -> Response:
         """List the audit log"""
         query = self.query
-        rows = AuditEntry.objects.filter(**{key: query[key] for key in query.keys() & {"subject", "trip"}})
+        rows = self.caller.audit_entries().filter(
+            **{key: query[key] for key in query.keys() & {"subject", "trip"}}
+        )
         if "fleet" in query:
             rows = rows.filter(fleet=query["fleet"].name)
         if "actor" in query:
@@ -68,6 +70,7 @@ class Verification(Endpoint):
 
         The newest entries are checked now. A background job goes through the whole chain in rounds.
         """
+        self.caller.require(Scope.READ, None)
         newest, rounds = background_check.check_newest(), background_check.state()
         problem = rounds.problem or newest.problem
         found = {"intact": not problem, "problem": problem, "number": newest.number, "head": newest.head}

@@ -67,7 +67,7 @@ class Channels(Endpoint):
     @operation("list_channels", Scope.ADMIN, {200: page_of(ChannelSerializer)}, query=ChannelQuery)
     def get(self, request: Request) -> Response:
         """List channels"""
-        rows = channels.listed()
+        rows = self.caller.filter(channels.listed(), self.scope)
         if "fleet" in self.query:
             rows = rows.filter(fleet=self.query["fleet"])
         return Pager(self, "-id").page(rows, ChannelSerializer)
@@ -82,11 +82,16 @@ class Channels(Endpoint):
         return Response({**ChannelSerializer(channels.get(channel.id)).data, "secret": secret}, 201)
 
 
-class Channel(Endpoint):
+class ChannelEndpoint(Endpoint):
+    def find(self, channel_id: int) -> models.Channel:
+        return self.caller.find(channels.listed(), self.scope, "channel", channel_id)
+
+
+class Channel(ChannelEndpoint):
     @operation("get_channel", Scope.ADMIN, {200: ChannelSerializer})
     def get(self, request: Request, channel_id: int) -> Response:
         """Read a channel"""
-        return Response(ChannelSerializer(channels.get(channel_id)).data)
+        return Response(ChannelSerializer(self.found).data)
 
     @operation("delete_channel", Scope.ADMIN, {204: None})
     def delete(self, request: Request, channel_id: int) -> Response:
@@ -94,16 +99,16 @@ class Channel(Endpoint):
 
         What it has not delivered goes with it.
         """
-        channels.delete(channels.get(channel_id), self.caller.actor)
+        channels.delete(self.found, self.caller.actor)
         return Response(status=204)
 
 
-class ChannelTest(Endpoint):
+class ChannelTest(ChannelEndpoint):
     @operation("test_channel", Scope.ADMIN, {200: ChannelTestSerializer})
     def post(self, request: Request, channel_id: int) -> Response:
         """Send a test message
 
         The answer waits for the receiver's, for up to 15 seconds.
         """
-        error = send_test(channels.get(channel_id), self.caller.actor)
+        error = send_test(self.found, self.caller.actor)
         return Response({"delivered": not error, "error": error or None})

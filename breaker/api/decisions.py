@@ -11,7 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from breaker.api import fields, idempotency, trips
-from breaker.api.base import Endpoint, operation
+from breaker.api.base import operation
 from breaker.api.trip_shapes import Grant, TripSerializer
 from breaker.engine.answers import Decided
 from breaker.engine.commands import Acknowledge, Reauthorize, StartProbe
@@ -20,33 +20,33 @@ from breaker.engine.values import parse_name
 from breaker.store import decisions
 from breaker.store.models import Scope, TripRow
 
-MAX_IDS = 1000
-MAX_PROBE_ACTIONS = 1000
-MAX_PROBE_MINUTES = 24 * 60
-
 _GRANT = "Room to add to the subject's budgets for one window: a number, or one for each rule."
 _KEY = [idempotency.KEY]
 _RESUMED = {200: TripSerializer, 202: TripSerializer}
 
 
-@extend_schema_field({"type": ["number", "string"], "exclusiveMinimum": 0, "maximum": MAX_PROBE_MINUTES})
+@extend_schema_field(
+    {"type": ["number", "string"], "exclusiveMinimum": 0, "maximum": decisions.LONGEST_PROBE_MINUTES}
+)
 class Minutes(fields.Quantity):
     def to_internal_value(self, data: object) -> Decimal:
-        minutes = super().to_internal_value(data)
-        if not 0 < minutes <= MAX_PROBE_MINUTES:
-            raise Invalid(f"minutes must be above 0 and at most {MAX_PROBE_MINUTES:,}.", field="minutes")
-        return minutes
+        return decisions.clean_minutes(super().to_internal_value(data))
 
 
 @extend_schema_field(
-    {"type": "array", "items": {"type": "string"}, "maxItems": MAX_IDS, "examples": [["TRIP_ID"]]}
+    {
+        "type": "array",
+        "items": {"type": "string"},
+        "maxItems": decisions.MOST_TRIPS,
+        "examples": [["TRIP_ID"]],
+    }
 )
 class Ids(fields.Value):
     def to_internal_value(self, data: object) -> list[str]:
         if not isinstance(data, list):
             raise Invalid("ids must be a list of trips' ids.", field="ids")
-        if len(data) > MAX_IDS:
-            raise TooLarge(f"ids holds more than {MAX_IDS:,} trips.", field="ids")
+        if len(data) > decisions.MOST_TRIPS:
+            raise TooLarge(f"ids holds more than {decisions.MOST_TRIPS:,} trips.", field="ids")
         return [parse_name(item, "ids") or "" for item in data]
 
 
@@ -57,7 +57,7 @@ class AcknowledgeRequest(fields.Input):
 class ProbeRequest(fields.Input):
     reason = fields.Reason()
     actions = fields.Count(
-        default=3, min_value=1, max_value=MAX_PROBE_ACTIONS, help_text="How many to let through."
+        default=3, min_value=1, max_value=decisions.MOST_PROBE_ACTIONS, help_text="How many to let through."
     )
     minutes = Minutes(default=Decimal(15), help_text="How long they have. May be a fraction.")
     grant = Grant(default=None, allow_null=True, help_text=_GRANT)
@@ -97,7 +97,7 @@ class BulkResultsSerializer(fields.Output):
     results = BulkResultSerializer(many=True, help_text="In the order of `ids`.")
 
 
-class Decision(Endpoint):
+class Decision(trips.TripEndpoint):
     command: ClassVar[type[decisions.TripDecision]]
 
     def decide_one(self, trip_id: str) -> Response:
@@ -130,7 +130,7 @@ class Decision(Endpoint):
         return self.command(trip=trip_id, by=self.caller.actor, **terms)
 
     def _results(self, ids: list[str]) -> dict[str, dict[str, Any]]:
-        answers = decisions.decide_many([self._command(trip_id) for trip_id in ids])
+        answers = decisions.decide_many([self._command(trip_id) for trip_id in ids], self.caller)
         return {
             trip_id: {"id": trip_id, "status": _status(answer)}
             | (answer.body() if isinstance(answer, BreakerError) else {})

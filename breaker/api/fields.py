@@ -17,10 +17,8 @@ from breaker.engine.parsing import parse_quantity, parse_time
 from breaker.engine.values import BOOLEANS, EARLIEST, is_absent, parse_choice, parse_count, parse_name
 from breaker.engine.wording import echo, guess, quoted
 from breaker.store.accounts.access import Access
-from breaker.store.free_text import storable
+from breaker.store.free_text import LONGEST_REASON, clean_reason, storable
 from breaker.store.models import Fleet
-
-LONGEST_REASON = 2000
 
 QUANTITY = {"type": ["number", "string"], "minimum": 0, "maximum": int(quantities.LARGEST)}
 
@@ -108,8 +106,7 @@ class StopReason(Value):
         super().__init__(default="", help_text=f"Goes on the record, cut to {LONGEST_REASON:,} characters.")
 
     def to_internal_value(self, data: object) -> str:
-        text = storable(data if isinstance(data, str) else json.dumps(data, default=str))
-        return text if len(text) <= LONGEST_REASON else f"{text[: LONGEST_REASON - 1]}…"
+        return clean_reason(data if isinstance(data, str) else json.dumps(data, default=str))
 
 
 class Count(serializers.IntegerField):
@@ -173,3 +170,10 @@ class TextOrNull(serializers.CharField):
 
     def get_attribute(self, instance: Any) -> Any:
         return super().get_attribute(instance) or None
+
+
+class Warnings(serializers.ListField):
+    """Sentences that only the answer to a change has."""
+
+    def __init__(self, help_text: str) -> None:
+        super().__init__(child=serializers.CharField(), required=False, help_text=help_text)

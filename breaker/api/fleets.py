@@ -10,9 +10,10 @@ from rest_framework.response import Response
 from breaker.api import fields
 from breaker.api.base import Endpoint, operation
 from breaker.api.paging import PageQuery, Pager, page_of
-from breaker.engine.errors import Invalid, NotFound
-from breaker.engine.parsing import decode_policy
-from breaker.store import fleets, models
+from breaker.engine.errors import Invalid
+from breaker.engine.parsing import decode_policy, parse_policy
+from breaker.engine.policy.model import Policy
+from breaker.store import fleets, models, warnings
 from breaker.store.models import Scope
 
 
@@ -23,14 +24,17 @@ class BriefFleetSerializer(fields.Output):
 
 
 class FleetSerializer(BriefFleetSerializer):
-    policy = serializers.SerializerMethodField(help_text="YAML.")
-    mode = serializers.SerializerMethodField(help_text="`enforce` or `observe`.")
+    """After a dry run, the fleet as it would be."""
 
-    def get_policy(self, fleet: models.Fleet) -> str:
-        return fleets.current_version(fleet).text
-
-    def get_mode(self, fleet: models.Fleet) -> str:
-        return fleets.policy_of(fleet).mode
+    name = serializers.CharField(source="fleet.name")
+    version = serializers.IntegerField(source="version.number", help_text="Of its policy, from 1.")
+    created_at = fields.Time(source="fleet.created_at")
+    policy = serializers.CharField(source="version.text", help_text="YAML.")
+    mode = serializers.CharField(help_text="`enforce` or `observe`.")
+    warnings = serializers.ListField(
+        child=serializers.CharField(), help_text="What in the policy is legal, but may not be meant."
+    )
+    changed = serializers.BooleanField(required=False, help_text="After a dry run: whether it is a change.")
 
 
 class BriefPolicyVersionSerializer(fields.Output):
@@ -64,48 +68,77 @@ class FleetRequest(fields.Input):
     )
 
 
+class FleetQuery(fields.Query):
+    dry_run = fields.Flag(default=False, help_text="Checks the policy and stores nothing. Success is a 200.")
+
+
+class FleetEndpoint(Endpoint):
+    """For routes under `fleets/<name>`."""
+
+    found: models.Fleet
+
+    def find(self, name: str, **path: Any) -> models.Fleet | None:
+        return self.caller.fleet(name, self.scope)
+
+
 class Fleets(Endpoint):
     @operation("list_fleets", Scope.READ, {200: page_of(BriefFleetSerializer)}, query=PageQuery)
     def get(self, request: Request) -> Response:
         """List fleets"""
-        return Pager(self, "-id").page(models.Fleet.objects.real(), BriefFleetSerializer)
+        return Pager(self, "-id").page(self.caller.fleets(), BriefFleetSerializer)
 
 
-class Fleet(Endpoint):
+class Fleet(FleetEndpoint):
+    def find(self, name: str, **path: Any) -> models.Fleet | None:
+        return self.caller.fleet_to_save(name) if self.request.method == "PUT" else super().find(name)
+
     @operation("get_fleet", Scope.READ, {200: FleetSerializer})
     def get(self, request: Request, name: str) -> Response:
         """Read a fleet and its policy"""
-        return Response(FleetSerializer(fleets.get(name)).data)
+        return Response(_show(self.found, fleets.current_version(self.found), fleets.policy_of(self.found)))
 
-    @operation("put_fleet", Scope.ADMIN, {200: FleetSerializer, 201: FleetSerializer}, body=FleetRequest)
+    @operation(
+        "put_fleet",
+        Scope.ADMIN,
+        {200: FleetSerializer, 201: FleetSerializer},
+        query=FleetQuery,
+        body=FleetRequest,
+    )
     def put(self, request: Request, name: str) -> Response:
         """Create a fleet or set its policy
 
         A mistake in the policy changes nothing, and `problems` gives each with its line.
         No edit closes a breaker.
         """
-        body = self.body
-        saved = fleets.save(
-            name, body.get("policy"), self.caller.actor, body["reason"], based_on=body.get("based_on")
-        )
-        return Response(FleetSerializer(saved.fleet).data, 201 if saved.created else 200)
+        text, based_on = self.body.get("policy"), self.body.get("based_on")
+        if self.query["dry_run"]:
+            saved = fleets.preview(name, text, based_on=based_on)
+            policy = parse_policy(saved.version.text) if saved.changed else fleets.policy_of(saved.fleet)
+            return Response(_show(saved.fleet, saved.version, policy, changed=saved.changed))
+        saved = fleets.save(name, text, self.caller.actor, self.body["reason"], based_on=based_on)
+        shown = _show(saved.fleet, saved.version, fleets.policy_of(saved.fleet))
+        return Response(shown, 201 if saved.created else 200)
 
 
-class PolicyVersions(Endpoint):
+class PolicyVersions(FleetEndpoint):
     @operation(
         "list_policy_versions", Scope.READ, {200: page_of(BriefPolicyVersionSerializer)}, query=PageQuery
     )
     def get(self, request: Request, name: str) -> Response:
         """List a policy's versions"""
-        rows = fleets.get(name).policies.defer("text", "slots")
+        rows = self.found.policies.defer("text", "slots")
         return Pager(self, "-number").page(rows, BriefPolicyVersionSerializer)
 
 
-class PolicyVersion(Endpoint):
+class PolicyVersion(FleetEndpoint):
     @operation("get_policy_version", Scope.READ, {200: PolicyVersionSerializer})
     def get(self, request: Request, name: str, version: int) -> Response:
         """Read a version of a policy"""
-        found = fleets.get(name).policies.filter(number=version).first()
-        if found is None:
-            raise NotFound("This fleet's policy has no such version.")
-        return Response(PolicyVersionSerializer(found).data)
+        return Response(PolicyVersionSerializer(fleets.version_of(self.found, version)).data)
+
+
+def _show(fleet: models.Fleet, version: models.PolicyVersion, policy: Policy, **more: bool) -> dict[str, Any]:
+    texts = [notice.text for notice in warnings.about_policy(policy, fleet)]
+    return FleetSerializer(
+        {"fleet": fleet, "version": version, "mode": policy.mode, "warnings": texts, **more}
+    ).data

@@ -10,9 +10,7 @@ from rest_framework.response import Response
 from breaker.api import fields, idempotency
 from breaker.api.base import Endpoint, operation
 from breaker.api.paging import PageQuery, Pager, page_of
-from breaker.engine.errors import NotFound
-from breaker.store import kills, models
-from breaker.store.free_text import storable
+from breaker.store import kills, mistyped, models
 from breaker.store.models import Scope
 
 STATES = ("engaged", "released")
@@ -32,6 +30,12 @@ class KillSerializer(fields.Output):
     released_at = fields.Time(allow_null=True)
     released_by = fields.TextOrNull()
     release_reason = fields.TextOrNull()
+    warnings = fields.Warnings("When it is made: says so if the subject has never been seen.")
+    kills = serializers.DictField(
+        child=serializers.CharField(),
+        required=False,
+        help_text="If the request was split into your fleets: each kill's id, by fleet. This is the first.",
+    )
 
     @extend_schema_field({"type": "string", "enum": list(STATES)})
     def get_state(self, kill: models.Kill) -> str:
@@ -45,7 +49,7 @@ class KillQuery(PageQuery):
 
 
 class KillRequest(fields.Input):
-    fleet = fields.FleetName(required=False, help_text="If absent, all fleets.")
+    fleet = fields.FleetName(required=False, help_text="If absent, all fleets that you may stop.")
     subject = fields.Subject(default="fleet")
     reason = fields.StopReason()
 
@@ -58,7 +62,7 @@ class Kills(Endpoint):
     @operation("list_kills", Scope.READ, {200: page_of(KillSerializer)}, query=KillQuery)
     def get(self, request: Request) -> Response:
         """List kills"""
-        rows = models.Kill.objects.select_related("fleet")
+        rows = self.caller.kills().select_related("fleet")
         rows = rows.covering(self.query["fleet"]) if "fleet" in self.query else rows.real()
         if "subject" in self.query:
             rows = rows.filter(subject=self.query["subject"])
@@ -76,28 +80,39 @@ class Kills(Endpoint):
     def post(self, request: Request) -> Response:
         """Engage the kill switch
 
-        Refuses every later ask and cancels work in flight. **An empty body kills all fleets.**
+        Refuses every later ask and cancels work in flight. **An empty body kills all fleets**, or each one
+        that you may stop.
         The answer is 200 if your kill of this subject is already engaged.
         """
-        return idempotency.stop_once(self, self._engage, still_holds=_is_engaged)
+        response = idempotency.stop_once(self, self._engage, still_holds=_is_engaged)
+        covered = self.caller.fleets(Scope.STOP)
+        if "fleet" in self.body:
+            covered = covered.filter(id=self.body["fleet"].id)
+        response.data["warnings"] = mistyped.warnings(covered, self.body["subject"])
+        return response
 
     def _engage(self) -> Response:
         fleet = self.body["fleet"].name if "fleet" in self.body else None
-        kill, is_new = kills.engage(self.caller.actor, fleet, self.body["subject"], self.body["reason"])
-        return Response(KillSerializer(kill).data, 201 if is_new else 200)
+        made = kills.engage_as(self.caller, fleet, self.body["subject"], self.body["reason"])
+        shown = KillSerializer(made[0][0]).data
+        if fleet is None and shown["fleet"]:
+            shown["kills"] = {str(kill.fleet): kill.id for kill, _ in made}
+        return Response(shown, 201 if any(is_new for _, is_new in made) else 200)
 
 
-class Kill(Endpoint):
+class KillEndpoint(Endpoint):
+    def find(self, kill_id: str) -> models.Kill:
+        return self.caller.kill(kill_id, self.scope)
+
+
+class Kill(KillEndpoint):
     @operation("get_kill", Scope.READ, {200: KillSerializer})
     def get(self, request: Request, kill_id: str) -> Response:
         """Read a kill"""
-        kill = models.Kill.objects.select_related("fleet").filter(id=storable(kill_id)).first()
-        if kill is None:
-            raise NotFound("There is no such kill.")
-        return Response(KillSerializer(kill).data)
+        return Response(KillSerializer(self.found).data)
 
 
-class Release(Endpoint):
+class Release(KillEndpoint):
     @operation("release", Scope.RESUME, {200: KillSerializer}, body=ReleaseRequest, headers=[idempotency.KEY])
     def post(self, request: Request, kill_id: str) -> Response:
         """Release a kill
@@ -114,4 +129,5 @@ class Release(Endpoint):
 
 
 def _is_engaged(kill: dict[str, Any]) -> bool:
-    return models.Kill.objects.engaged().filter(id=kill["id"]).exists()
+    ids = list(kill.get("kills", {}).values()) or [kill["id"]]
+    return models.Kill.objects.engaged().filter(id__in=ids).count() == len(ids)

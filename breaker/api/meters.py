@@ -13,7 +13,7 @@ from breaker.api.paging import MAX_LIMIT, PageQuery, Pager, page_of
 from breaker.engine import clock
 from breaker.engine.decisions.readings import Reading, readings
 from breaker.store import fleets
-from breaker.store.models import Fleet, Scope, SubjectRow
+from breaker.store.models import Scope, SubjectRow
 
 SUBJECTS_READ = 5 * MAX_LIMIT  # by one page; a subject may have no meter to show
 
@@ -75,10 +75,9 @@ class Meters(Endpoint):
         fleet, subject = self.query.get("fleet"), self.query.get("subject")
         rows = SubjectRow.objects.select_related("fleet")
         if fleet is None:
-            real = Fleet.objects.real()
-            return (
-                rows.filter(fleet__in=real, name=subject) if subject else rows.filter(fleet__throwaway=False)
-            )
+            if subject:
+                return rows.filter(fleet__in=self.caller.fleets(), name=subject)
+            return self.caller.filter(rows).filter(fleet__throwaway=False)
         if subject:
             return rows.filter(fleet=fleet, name=subject)
         kinds = {rule.per for rule in fleets.policy_of(fleet).rules if self._wants(rule.name)}

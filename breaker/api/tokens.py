@@ -1,5 +1,6 @@
 """Tokens. Personal ones are not made here: a token that could would outgrow its scopes, or its owner."""
 
+from django.db.models import QuerySet
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -7,7 +8,6 @@ from rest_framework.response import Response
 from breaker.api import fields
 from breaker.api.base import Endpoint, operation
 from breaker.api.paging import PageQuery, Pager, page_of
-from breaker.engine.errors import NotFound
 from breaker.store import models
 from breaker.store.accounts import tokens
 from breaker.store.models import Scope
@@ -23,6 +23,7 @@ class TokenSerializer(fields.Output):
     agent = fields.TextOrNull(help_text="The one agent that it may speak for.")
     user = fields.TextOrNull()
     scopes = serializers.ListField(child=serializers.CharField())
+    only_fleet = fields.TextOrNull(help_text="The one fleet that a personal token works in.")
     created_at = fields.Time()
     created_by = serializers.CharField()
     last_used_at = fields.Time(allow_null=True, help_text="To the minute.")
@@ -36,6 +37,7 @@ class NewTokenSerializer(TokenSerializer):
 class TokenQuery(PageQuery):
     fleet = fields.FleetName(required=False)
     revoked = fields.Flag(required=False)
+    created_by = fields.Name(required=False)
 
 
 class TokenRequest(fields.Input):
@@ -46,16 +48,19 @@ class TokenRequest(fields.Input):
 
 class CallerSerializer(fields.Output):
     name = serializers.CharField()
-    role = serializers.CharField()
+    role = serializers.CharField(help_text="In the whole installation. May be `none`.")
+    fleets = serializers.DictField(child=serializers.CharField(), help_text="Your roles in single fleets.")
     via = serializers.CharField(help_text="`session` or `token:ID`.")
-    scopes = serializers.ListField(child=serializers.CharField())
+    scopes = serializers.ListField(child=serializers.CharField(), help_text="In at least one fleet.")
 
 
 class Tokens(Endpoint):
     @operation("list_tokens", Scope.ADMIN, {200: page_of(TokenSerializer)}, query=TokenQuery)
     def get(self, request: Request) -> Response:
         """List tokens"""
-        rows = models.Token.objects.select_related("fleet", "user")
+        rows = self.caller.filter(_tokens(), self.scope)
+        if "created_by" in self.query:
+            rows = rows.filter(created_by__iexact=self.query["created_by"])
         if "fleet" in self.query:
             rows = rows.filter(fleet=self.query["fleet"])
         else:
@@ -75,15 +80,19 @@ class Tokens(Endpoint):
 
 
 class Token(Endpoint):
+    def find(self, token_id: int) -> models.Token:
+        """A personal token has no fleet, so it is the installation's."""
+        return self.caller.find(_tokens(), self.scope, "token", token_id)
+
     @operation("get_token", Scope.ADMIN, {200: TokenSerializer})
     def get(self, request: Request, token_id: int) -> Response:
         """Read a token"""
-        return Response(TokenSerializer(_find(token_id)).data)
+        return Response(TokenSerializer(self.found).data)
 
     @operation("revoke_token", Scope.ADMIN, {204: None})
     def delete(self, request: Request, token_id: int) -> Response:
         """Revoke a token"""
-        tokens.revoke(_find(token_id), self.caller.actor)
+        tokens.revoke(self.found, self.caller.actor)
         return Response(status=204)
 
 
@@ -91,17 +100,18 @@ class Me(Endpoint):
     @operation("get_me", None, {200: CallerSerializer})
     def get(self, request: Request) -> Response:
         """See who you are and what you may do"""
-        user, scopes = (
-            self.caller.user,
-            [scope for scope in Scope.values if scope in self.caller.scopes_anywhere],
-        )
+        caller, user = self.caller, self.caller.user
+        roles = user.memberships.values_list("fleet_id", "fleet__name", "role")
         return Response(
-            {"name": user.username, "role": user.role, "via": self.caller.actor.via, "scopes": scopes}
+            {
+                "name": user.username,
+                "role": user.role,
+                "fleets": {name: role for fleet_id, name, role in roles if caller.sees(fleet_id)},
+                "via": caller.actor.via,
+                "scopes": [scope for scope in Scope.values if scope in caller.scopes_anywhere],
+            }
         )
 
 
-def _find(token_id: int) -> models.Token:
-    token = models.Token.objects.select_related("fleet", "user").filter(id=token_id).first()
-    if token is None:
-        raise NotFound("There is no such token.")
-    return token
+def _tokens() -> QuerySet[models.Token]:
+    return models.Token.objects.select_related("fleet", "only_fleet", "user")

@@ -8,7 +8,7 @@ from rest_framework import serializers
 
 from breaker.api import fields
 from breaker.api.actions import ActionSerializer
-from breaker.engine import clock, quantities
+from breaker.engine import quantities
 from breaker.engine.commands import GrantRequest
 from breaker.engine.errors import Invalid
 from breaker.engine.parsing import parse_quantity
@@ -16,7 +16,7 @@ from breaker.engine.policy.file.parser import MAX_RULES
 from breaker.engine.state.trips import State
 from breaker.engine.values import is_absent
 from breaker.engine.wording import echo
-from breaker.store import links
+from breaker.store import decisions, links
 from breaker.store.models import TripRow
 
 STATES = get_args(State)
@@ -112,12 +112,11 @@ class BriefTripSerializer(fields.Output):
 
     @extend_schema_field(ApprovalSerializer(many=True))
     def get_pending(self, row: TripRow) -> list[dict[str, Any]]:
-        now = clock.now()
-        return [ApprovalSerializer(one).data for one in row.trip.pending if not one.lapsed(now)]
+        return [ApprovalSerializer(one).data for one in decisions.pending_approvals(row)]
 
 
 class TripSerializer(BriefTripSerializer):
-    """One opening of a subject's breaker. A list with `evidence=false` leaves out the last three fields."""
+    """One opening of a subject's breaker. A list with `evidence=false` leaves out the evidence."""
 
     recent = ActionSerializer(
         source="evidence.recent", many=True, required=False, help_text="The last actions, newest first."
@@ -126,3 +125,4 @@ class TripSerializer(BriefTripSerializer):
         source="evidence.in_flight", many=True, required=False, help_text="Up to 200 of the open permits."
     )
     in_flight_count = serializers.IntegerField(source="evidence.in_flight_count", required=False)
+    warnings = fields.Warnings("After a pause: says so if the subject has never been seen.")

@@ -10,9 +10,9 @@ from breaker.api.base import Endpoint, operation
 from breaker.api.paging import Pager, PeriodQuery, page_of, within_period
 from breaker.api.trip_shapes import STATES, BriefTripSerializer, TripSerializer
 from breaker.engine.errors import NotFound
-from breaker.store import decisions
+from breaker.store import decisions, mistyped
 from breaker.store.free_text import storable
-from breaker.store.models import Scope, TripRow
+from breaker.store.models import Fleet, Scope, TripRow
 
 
 class TripQuery(PeriodQuery):
@@ -37,7 +37,7 @@ class Trips(Endpoint):
     def get(self, request: Request) -> Response:
         """List trips"""
         query = self.query
-        rows = TripRow.objects.select_related("fleet")
+        rows = self.caller.filter(TripRow.objects.select_related("fleet"))
         rows = rows.filter(**{key: query[key] for key in query.keys() & {"fleet", "subject", "acknowledged"}})
         if "rule" in query:
             rows = rows.filter(rule__iexact=query["rule"])
@@ -64,7 +64,10 @@ class Trips(Endpoint):
         Opens its breaker by hand, and fails its probe if one runs. Work in flight may finish.
         The answer is 200 if it was already open.
         """
-        return idempotency.stop_once(self, self._pause, still_holds=_is_open)
+        response = idempotency.stop_once(self, self._pause, still_holds=_is_open)
+        covered = Fleet.objects.filter(id=self.body["fleet"].id)
+        response.data["warnings"] = mistyped.warnings(covered, self.body["subject"])
+        return response
 
     def _pause(self) -> Response:
         body = self.body
@@ -72,7 +75,14 @@ class Trips(Endpoint):
         return Response(show(decided.trip.id), 201 if decided.opened else 200)
 
 
-class Trip(Endpoint):
+class TripEndpoint(Endpoint):
+    def find(self, trip_id: str | None = None) -> TripRow | None:
+        """A decision on many trips names none in its path."""
+        rows = TripRow.objects.only("fleet_id")
+        return None if trip_id is None else self.caller.find(rows, self.scope, "trip", trip_id)
+
+
+class Trip(TripEndpoint):
     @operation("get_trip", Scope.READ, {200: TripSerializer})
     def get(self, request: Request, trip_id: str) -> Response:
         """Read a trip"""

@@ -10,10 +10,12 @@ from breaker.api import (
     errors,
     fleets,
     kills,
+    members,
     meters,
     tokens,
     trips,
     upstreams,
+    warnings,
 )
 from breaker.api.schema import views as schema
 
@@ -39,11 +41,14 @@ ROUTES = {
     "v1/fleets/<str:name>/versions/<int:version>": fleets.PolicyVersion,
     "v1/fleets/<str:name>/upstreams": upstreams.Upstreams,
     "v1/fleets/<str:name>/upstreams/<str:upstream>": upstreams.Upstream,
+    "v1/fleets/<str:name>/members": members.Members,
+    "v1/fleets/<str:name>/members/<str:user>": members.Member,
     "v1/tokens": tokens.Tokens,
     "v1/tokens/<int:token_id>": tokens.Token,
     "v1/channels": channels.Channels,
     "v1/channels/<int:channel_id>": channels.Channel,
     "v1/channels/<int:channel_id>/test": channels.ChannelTest,
+    "v1/warnings": warnings.Warnings,
     "v1/me": tokens.Me,
 }
 

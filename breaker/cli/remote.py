@@ -79,9 +79,7 @@ def server_for(args: argparse.Namespace) -> Server | None:
         return None
     if environment.text("BREAKER_TOKEN").startswith("bkp_"):
         return Server(environment.address("BREAKER_URL"), _token())
-    say(
-        "Warning: this uses a new, local database. To reach BREAKER_URL, put a personal token in BREAKER_TOKEN."
-    )
+    say("Warning: this uses a new, local database. BREAKER_URL needs a personal token in BREAKER_TOKEN.")
     return None
 
 

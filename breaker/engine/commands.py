@@ -11,7 +11,7 @@ from breaker.engine.state.actions import Call, Outcome
 from breaker.engine.state.content import Content
 from breaker.engine.state.events import SYSTEM, Actor
 from breaker.engine.state.figures import Figures
-from breaker.engine.state.trips import GrantRequest
+from breaker.engine.state.trips import GrantRequest, Signature
 
 __all__ = [
     "DEFAULT_TTL_SECONDS",
@@ -92,6 +92,7 @@ class StartProbe(Struct, frozen=True, kw_only=True):
     grant: GrantRequest = None
     actions: int = 3
     minutes: Decimal = Decimal(15)
+    withdrawn: frozenset[Signature] = frozenset()  # earlier approvals that no longer count
 
 
 class Reauthorize(Struct, frozen=True, kw_only=True):
@@ -100,6 +101,7 @@ class Reauthorize(Struct, frozen=True, kw_only=True):
     reason: str
     grant: GrantRequest = None
     false_alarm: bool = False
+    withdrawn: frozenset[Signature] = frozenset()
 
 
 Decision: TypeAlias = Pause | Acknowledge | StartProbe | Reauthorize

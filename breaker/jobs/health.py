@@ -1,12 +1,14 @@
 """Says which jobs have stopped succeeding, for the console, /metrics and `breaker jobs`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.utils import timezone
 
 from breaker.jobs.table import JOBS
-from breaker.store.models import JobRun
+from breaker.store.models import Fleet, JobRun
+from breaker.store.warnings import Notice, about_fleets, about_installation
 
 GRACE = timedelta(minutes=2)
 
@@ -40,3 +42,14 @@ def statuses() -> list[Status]:
 
 def stalled() -> list[Status]:
     return [status for status in statuses() if status.is_stalled]
+
+
+def warnings(fleets: Sequence[Fleet]) -> list[Notice]:
+    """All that is wrong for these fleets: the store's warnings, and stalled jobs."""
+    found = list(about_installation())
+    if names := ", ".join(job.name for job in stalled()):
+        text = (
+            f"Background jobs have stalled: {names}. Breakers still trip. Run “breaker jobs” for the cause."
+        )
+        found.append(Notice("jobs_stalled", text))
+    return [*found, *about_fleets(fleets)]

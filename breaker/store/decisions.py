@@ -1,7 +1,8 @@
-"""People's decisions on trips. The caller has checked that the person may make them."""
+"""People's decisions on trips."""
 
 from collections import defaultdict
 from collections.abc import Sequence
+from decimal import Decimal
 
 from msgspec.structs import replace
 
@@ -10,16 +11,28 @@ from breaker.engine.answers import Decided
 from breaker.engine.commands import Acknowledge, Actor, Decision, Pause, Reauthorize, StartProbe
 from breaker.engine.decisions import grants
 from breaker.engine.decisions.draft import Draft
-from breaker.engine.errors import BreakerError, NotFound
+from breaker.engine.errors import BreakerError, Forbidden, Invalid, NotFound
 from breaker.engine.names import clean_subject
+from breaker.engine.state.trips import Approval
 from breaker.store import fleets, ledger
-from breaker.store.free_text import storable
+from breaker.store.accounts import approvers
+from breaker.store.accounts.access import Access
+from breaker.store.free_text import clean_reason, storable
 from breaker.store.ledger import row_cache
-from breaker.store.models import TripRow
+from breaker.store.models import Scope, TripRow
 
 TripDecision = Acknowledge | StartProbe | Reauthorize
 
+MOST_TRIPS = 1000  # in one decision
+MOST_PROBE_ACTIONS = 1000
+LONGEST_PROBE_MINUTES = 24 * 60
 DECISIONS_PER_COMMIT = 50  # a large bulk decision must not keep agents, or a kill, waiting
+
+
+def clean_minutes(minutes: Decimal) -> Decimal:
+    if not 0 < minutes <= LONGEST_PROBE_MINUTES:
+        raise Invalid(f"minutes must be above 0 and at most {LONGEST_PROBE_MINUTES:,}.", field="minutes")
+    return minutes
 
 
 def pause(fleet: str, subject: str, by: Actor, reason: str = "") -> Decided:
@@ -31,21 +44,45 @@ def decide(command: TripDecision) -> Decided:
     return _or_raise(decide_many([command])[0])
 
 
-def decide_many(commands: Sequence[TripDecision]) -> list[Decided | BreakerError]:
-    """An answer for each command, in order. The trips may be in different fleets."""
+def decide_many(
+    commands: Sequence[TripDecision], access: Access | None = None
+) -> list[Decided | BreakerError]:
+    """An answer for each command, in order. The trips may be in different fleets.
+
+    With `access`, each is refused unless that person may make it. Without, the caller has checked.
+    """
     ids = [storable(command.trip) for command in commands]
-    fleet_of = dict(TripRow.objects.filter(id__in=ids).values_list("id", "fleet__name"))
+    rows = TripRow.objects.filter(id__in=ids).values_list("id", "fleet_id", "fleet__name", named=True)
+    trips = {row.id: row for row in rows}
     answers: list[Decided | BreakerError] = [NotFound("There is no such trip.") for _ in commands]
     by_fleet = defaultdict(list)
     for index, command in enumerate(commands):
-        if command.trip in fleet_of:
-            by_fleet[fleet_of[command.trip]].append(index)
+        if (trip := trips.get(command.trip)) is None or (access and not access.sees(trip.fleet_id)):
+            continue
+        try:
+            if access:
+                access.require(
+                    Scope.STOP if isinstance(command, Acknowledge) else Scope.RESUME, trip.fleet_id
+                )
+        except Forbidden as refusal:
+            answers[index] = refusal
+        else:
+            by_fleet[trip.fleet__name].append(index)
     for fleet, indexes in sorted(by_fleet.items()):
         for start in range(0, len(indexes), DECISIONS_PER_COMMIT):
             chunk = indexes[start : start + DECISIONS_PER_COMMIT]
-            for index, answer in zip(chunk, _apply(fleet, [commands[i] for i in chunk]), strict=True):
+            for index, answer in zip(
+                chunk, _apply(fleet, _with_withdrawn([commands[i] for i in chunk])), strict=True
+            ):
                 answers[index] = answer
     return answers
+
+
+def pending_approvals(row: TripRow) -> list[Approval]:
+    """Those that still count."""
+    recent = [one for one in row.trip.pending if not one.lapsed(clock.now())]
+    withdrawn = approvers.withdrawn(row.fleet_id, (one.signature for one in recent))
+    return [one for one in recent if one.signature not in withdrawn]
 
 
 def shortfalls(row: TripRow) -> list[grants.Shortfall]:
@@ -54,8 +91,21 @@ def shortfalls(row: TripRow) -> list[grants.Shortfall]:
     return grants.shortfalls(draft, row.trip)
 
 
+def _with_withdrawn(commands: list[TripDecision]) -> list[TripDecision]:
+    """Tells the engine which approvals of these trips, all in one fleet, no longer count."""
+    ids = [command.trip for command in commands if not isinstance(command, Acknowledge)]
+    rows = list(TripRow.objects.real().brief().filter(id__in=ids))
+    signatures = [one.signature for row in rows for one in row.trip.pending]
+    if not signatures:
+        return commands
+    withdrawn = approvers.withdrawn(rows[0].fleet_id, signatures)
+    return [one if isinstance(one, Acknowledge) else replace(one, withdrawn=withdrawn) for one in commands]
+
+
 def _apply(fleet: str, commands: Sequence[Decision]) -> list[Decided | BreakerError]:
-    answers = ledger.apply(fleet, [replace(command, reason=storable(command.reason)) for command in commands])
+    answers = ledger.apply(
+        fleet, [replace(command, reason=clean_reason(command.reason)) for command in commands]
+    )
     return [answer for answer in answers if isinstance(answer, Decided | BreakerError)]
 
 

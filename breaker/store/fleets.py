@@ -14,13 +14,15 @@ from breaker.engine.parsing import parse_policy, starter_text
 from breaker.engine.policy.model import Policy
 from breaker.engine.state.events import Event
 from breaker.store import ledger
-from breaker.store.free_text import storable
+from breaker.store.free_text import clean_reason, storable
 from breaker.store.ledger import policy_cache
 from breaker.store.ledger.backfill import Backfill
 from breaker.store.models import Fleet, PolicyVersion
 from breaker.store.models.fleets import new_stamp
 
-_NAME = re.compile(r"\w[\w.-]{0,63}")
+LONGEST_NAME = 64
+
+_NAME = re.compile(r"\w[\w.-]*")
 
 
 class Saved(NamedTuple):
@@ -32,8 +34,10 @@ class Saved(NamedTuple):
 
 def clean_name(text: str) -> str:
     name = text.strip().lower()
-    if not _NAME.fullmatch(name):
-        raise Invalid('A fleet\'s name is up to 64 letters, digits, "_", "." and "-".', field="fleet")
+    if len(name) > LONGEST_NAME or not _NAME.fullmatch(name):
+        raise Invalid(
+            f'A fleet\'s name is up to {LONGEST_NAME} letters, digits, "_", "." and "-".', field="fleet"
+        )
     return name
 
 
@@ -52,6 +56,12 @@ def policy_of(fleet: Fleet) -> Policy:
 
 def current_version(fleet: Fleet) -> PolicyVersion:
     return fleet.policies.get(number=fleet.policy_version)
+
+
+def version_of(fleet: Fleet, number: int) -> PolicyVersion:
+    if found := fleet.policies.filter(number=number).first():
+        return found
+    raise NotFound(f"The fleet {fleet.name} has the versions 1 to {fleet.policy_version}.")
 
 
 def save(
@@ -87,11 +97,29 @@ def save(
         current = current_version(fleet)
         if text is None or parsed is None or text == current.text:
             return Saved(fleet, current, created=False, changed=False)
-        if based_on not in (None, current.number):
-            detail = f"{current.author} has saved version {current.number} since you started editing."
-            raise Conflict(detail, code="stale", field="policy")
+        _refuse_if_overtaken(current, based_on)
         if version := _activate(fleet, text, parsed, by, reason):
             return Saved(get(name), version, created=False, changed=True)
+
+
+def preview(name: str, text: str | None, *, based_on: int | None = None) -> Saved:
+    """What `save` would give or raise, with nothing stored."""
+    fleet = Fleet.objects.filter(name=clean_name(name)).first()
+    current = current_version(fleet) if fleet else None
+    if fleet and current and text in (None, current.text):
+        return Saved(fleet, current, created=False, changed=False)
+    text = starter_text() if text is None else text
+    parse_policy(text, "policy")
+    if current:
+        _refuse_if_overtaken(current, based_on)
+    version = PolicyVersion(number=current.number + 1 if current else 1, text=text)
+    return Saved(fleet or Fleet(name=clean_name(name)), version, created=fleet is None, changed=True)
+
+
+def _refuse_if_overtaken(current: PolicyVersion, based_on: int | None) -> None:
+    if based_on not in (None, current.number):
+        detail = f"{current.author} has saved version {current.number} since you started editing."
+        raise Conflict(detail, code="stale", field="policy")
 
 
 def _activate(fleet: Fleet, text: str, parsed: Policy, by: Actor, reason: str) -> PolicyVersion | None:
@@ -106,7 +134,7 @@ def _activate(fleet: Fleet, text: str, parsed: Policy, by: Actor, reason: str) -
         if locked.policy.version != old.version:
             return None
         new_budgets.finish(locked)
-        reason = storable(reason)
+        reason = clean_reason(reason)
         version = fleet.policies.create(number=number, text=text, slots=slots, author=by.name, reason=reason)
         Fleet.objects.filter(id=fleet.id).update(policy_version=number, policy_stamp=new_stamp())
         data = {"version": number, "mode": policy.mode, "sha256": hashlib.sha256(text.encode()).hexdigest()}

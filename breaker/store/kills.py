@@ -7,9 +7,10 @@ from breaker.engine.commands import Actor
 from breaker.engine.errors import Conflict, NotFound, no_reason
 from breaker.engine.names import FLEET, clean_subject, new_id
 from breaker.store import audit, fleets
-from breaker.store.free_text import storable
+from breaker.store.accounts.access import Access
+from breaker.store.free_text import clean_reason, storable
 from breaker.store.ledger import evidence, kill_cache
-from breaker.store.models import Installation, Kill
+from breaker.store.models import Installation, Kill, Scope
 
 
 def engage(by: Actor, fleet: str | None = None, subject: str = FLEET, reason: str = "") -> tuple[Kill, bool]:
@@ -28,15 +29,26 @@ def engage(by: Actor, fleet: str | None = None, subject: str = FLEET, reason: st
             at=clock.to_datetime(now),
             actor=by.name,
             via=by.via,
-            reason=storable(reason),
+            reason=clean_reason(reason),
         )
         kill_cache.changed(installation)
         _log("killed", kill, by, kill.reason)
     return kill, True
 
 
+def engage_as(access: Access, fleet: str | None, subject: str, reason: str) -> list[tuple[Kill, bool]]:
+    """With no fleet, someone who may not stop every fleet kills each one that they may stop."""
+    access.require_anywhere(Scope.STOP)
+    if fleet is not None or Scope.STOP in access.scopes_in(None):
+        name = None if fleet is None else access.fleet(fleet, Scope.STOP).name
+        return [engage(access.actor, name, subject, reason)]
+    names = list(access.fleets(Scope.STOP).values_list("name", flat=True))
+    with transaction.atomic():
+        return [engage(access.actor, name, subject, reason) for name in names]
+
+
 def release(kill_id: str, by: Actor, reason: str) -> Kill:
-    reason = storable(reason)
+    reason = clean_reason(reason)
     if not reason:
         raise no_reason()
     with transaction.atomic():

@@ -9,6 +9,7 @@ from django.http import QueryDict
 
 from breaker.engine.errors import Invalid
 from breaker.engine.names import FLEET, clean_subject
+from breaker.store.accounts.access import Access
 from breaker.store.audit import KINDS
 from breaker.store.models import AuditEntry, Fleet
 from dashboard.forms.base import VERBATIM
@@ -47,7 +48,7 @@ class AuditForm(forms.Form):
         except Invalid as error:
             raise forms.ValidationError(error.detail) from None
 
-    def entries(self) -> QuerySet[AuditEntry]:
+    def entries(self, access: Access) -> QuerySet[AuditEntry]:
         if not self.is_valid():
             return AuditEntry.objects.none()
         given = self.cleaned_data
@@ -60,7 +61,7 @@ class AuditForm(forms.Form):
             "at__gte": _on(given["since"], time.min),
             "at__lte": _on(given["until"], time.max),
         }
-        return AuditEntry.objects.filter(**{lookup: value for lookup, value in lookups.items() if value})
+        return access.audit_entries().filter(**{lookup: value for lookup, value in lookups.items() if value})
 
 
 def _on(day: date | None, at: time) -> datetime | None:

@@ -9,9 +9,8 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 
 from breaker.engine.errors import BreakerError
-from breaker.store.free_text import storable
+from breaker.store.free_text import LONGEST_REASON, storable
 
-LONGEST_REASON = 2000
 VERBATIM = {"autocapitalize": "none", "autocomplete": "off", "spellcheck": "false"}
 
 

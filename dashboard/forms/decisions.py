@@ -15,6 +15,7 @@ from breaker.engine.parsing import parse_quantity
 from breaker.engine.quantities import Unit
 from breaker.engine.rules.rule import Rule
 from breaker.engine.state.trips import Approval
+from breaker.store import decisions
 from breaker.store.decisions import TripDecision
 from breaker.store.free_text import storable
 from dashboard.forms.base import ReasonForm
@@ -40,8 +41,8 @@ class GrantField(forms.CharField):
 class DecisionForm(ReasonForm):
     """One reason, and a button for each verb. Only the fields that the verb uses are checked."""
 
-    actions = forms.IntegerField(min_value=1, max_value=1000, initial=3)
-    minutes = forms.DecimalField(min_value=Decimal("0.01"), max_value=1440, initial=15)
+    actions = forms.IntegerField(min_value=1, max_value=decisions.MOST_PROBE_ACTIONS, initial=3)
+    minutes = forms.DecimalField(min_value=0, max_value=decisions.LONGEST_PROBE_MINUTES, initial=15)
     false_alarm = forms.BooleanField(required=False, label="This was a false alarm")
 
     def __init__(self, data: QueryDict | None = None, **options: Any) -> None:
@@ -49,6 +50,12 @@ class DecisionForm(ReasonForm):
         self.verb, _, self.approval = self.data.get("verb", "").partition(":")
         if self.verb == "acknowledge":
             self.fields["reason"].required = False
+
+    def clean_minutes(self) -> Decimal:
+        try:
+            return decisions.clean_minutes(self.cleaned_data["minutes"])
+        except Invalid as error:
+            raise forms.ValidationError(error.detail.capitalize()) from None
 
     def clean(self) -> dict[str, Any]:
         unused = [] if self.verb == "probe" else ["actions", "minutes"]
@@ -105,7 +112,7 @@ class TripForm(DecisionForm):
 class GroupForm(DecisionForm):
     """It names its trips, so that none which opens after the page was read is decided unseen."""
 
-    ids = forms.CharField(widget=forms.HiddenInput, max_length=40_000)
+    ids = forms.CharField(widget=forms.HiddenInput, max_length=40 * decisions.MOST_TRIPS)
     only_passed = forms.BooleanField(required=False, label="Only those whose probe has passed")
 
     def __init__(self, data: QueryDict | None, budget: tuple[Rule, Unit] | None, **options: Any) -> None:

@@ -6,9 +6,11 @@ from django import forms
 from django.http import QueryDict
 
 from breaker.engine.names import LONGEST_NAME
-from breaker.store import audit, channels
+from breaker.store import audit, channels, fleets
+from breaker.store.accounts.access import Access
 from breaker.store.channels import addresses
-from breaker.store.models import Role, Scope, User
+from breaker.store.models import Fleet, Role, Scope, User
+from breaker.store.models.users import NO_ROLE
 from dashboard.forms.base import VERBATIM
 
 ROLES = [
@@ -27,7 +29,10 @@ SCOPES = {
 
 class FleetForm(forms.Form):
     fleet = forms.CharField(
-        label="Name", max_length=64, widget=forms.TextInput(VERBATIM), help_text="It gets the starter policy."
+        label="Name",
+        max_length=fleets.LONGEST_NAME,
+        widget=forms.TextInput(VERBATIM),
+        help_text="It gets the starter policy.",
     )
 
 
@@ -51,14 +56,26 @@ class PersonalTokenForm(forms.Form):
         error_messages={"required": "Choose at least one."},
     )
 
-    def __init__(self, user: User, *args: Any, **kwargs: Any) -> None:
+    fleet = forms.ModelChoiceField(
+        Fleet.objects.none(),
+        to_field_name="name",
+        required=False,
+        label="Where",
+        empty_label="All your fleets",
+    )
+
+    def __init__(self, access: Access, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        offered = [(scope, label) for scope, label in SCOPES.items() if scope in user.scopes]
+        offered = [(scope, label) for scope, label in SCOPES.items() if scope in access.scopes_anywhere]
+        self.fields["fleet"].queryset = access.fleets()  # type: ignore[attr-defined]
         self.fields["scopes"].choices = offered  # type: ignore[attr-defined]
 
 
 class _PersonFields(forms.Form):
-    role = forms.ChoiceField(choices=ROLES)
+    role = forms.ChoiceField(
+        choices=[*ROLES, (NO_ROLE, "None: only fleets that add them")],
+        help_text="It holds in every fleet. A fleet’s page gives a role in that fleet alone.",
+    )
     email = forms.EmailField(
         label="Email (optional)", required=False, help_text="Single sign-on knows people by it."
     )
@@ -66,7 +83,6 @@ class _PersonFields(forms.Form):
 
 class NewPersonForm(_PersonFields):
     username = forms.CharField(
-        max_length=150,
         widget=forms.TextInput(VERBATIM),
         help_text="The audit log knows people by it, so it never changes.",
     )
@@ -75,7 +91,7 @@ class NewPersonForm(_PersonFields):
 
 class PersonForm(_PersonFields):
     active = forms.BooleanField(
-        required=False, help_text="Without this, neither their sessions nor their tokens work."
+        required=False, help_text="Clearing this ends their sessions, link and personal tokens for good."
     )
 
     def __init__(self, data: QueryDict | None, user: User) -> None:

@@ -8,8 +8,9 @@ from django.http import QueryDict
 
 from breaker.engine.errors import Invalid
 from breaker.engine.names import FLEET, clean_subject
+from breaker.store.free_text import clean_reason
 from breaker.store.models import Fleet
-from dashboard.forms.base import LONGEST_REASON, VERBATIM
+from dashboard.forms.base import VERBATIM
 
 KINDS = {
     "agent": "One agent",
@@ -32,15 +33,16 @@ class StopForm(forms.Form):
     reason = forms.Field(label="Reason (optional)", required=False)
 
     def __init__(
-        self, data: QueryDict | None, fleets: Sequence[Fleet], *, allow_all: bool, **options: Any
+        self, data: QueryDict | None, fleets: Sequence[Fleet], *, all_label: str = "", **options: Any
     ) -> None:
+        """With `all_label`, no fleet need be chosen."""
         super().__init__(data, **options)
-        choices = [("", "All fleets")] * allow_all + [(fleet.name, fleet.name) for fleet in fleets]
-        self.fields["fleet"] = forms.ChoiceField(choices=choices, required=not allow_all)
+        choices = [("", all_label)] * bool(all_label) + [(fleet.name, fleet.name) for fleet in fleets]
+        self.fields["fleet"] = forms.ChoiceField(choices=choices, required=not all_label)
 
     def clean_reason(self) -> str:
         """Cut rather than refused: nothing about a reason may delay a stop."""
-        return str(self.cleaned_data["reason"] or "")[:LONGEST_REASON]
+        return clean_reason(self.cleaned_data["reason"] or "")
 
     def clean(self) -> dict[str, Any]:
         if not self.errors:

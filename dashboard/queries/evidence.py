@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from breaker.engine import clock
 from breaker.engine.names import FLEET
 from breaker.engine.parsing import describe_rule
 from breaker.engine.state.actions import Action
 from breaker.engine.state.trips import CURRENT, Approval
+from breaker.store import decisions
 from breaker.store.fleets import policy_of
 from breaker.store.models import ActionRow, AuditEntry, Kill, SubjectRow, TripRow
 from breaker.store.models.trips import TripQuerySet
@@ -83,7 +83,7 @@ class Evidence:
 
     @cached_property
     def pending(self) -> list[Approval]:
-        return [one for one in self.trip.pending if not one.lapsed(clock.now())]
+        return decisions.pending_approvals(self.row)
 
     @cached_property
     def record(self) -> list[tuple[str, AuditEntry]]:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from django.urls import reverse
 
 from breaker.engine.names import FLEET, kind_of
+from breaker.store.decisions import MOST_TRIPS
 from breaker.store.models import TripRow
 from breaker.store.models.trips import TripQuerySet
 
 TARGETS_PER_RULE = 5
-MOST_PER_DECISION = 1000
 
 _BREADTH = {FLEET: 0, "run": 2}  # what stops the most work comes first
 
@@ -53,7 +53,7 @@ class Group:
     @property
     def ids(self) -> list[str]:
         """The trips that one decision covers."""
-        return [member.id for member in self.members[:MOST_PER_DECISION]]
+        return [member.id for member in self.members[:MOST_TRIPS]]
 
     @property
     def probing(self) -> int:
@@ -66,9 +66,9 @@ class Group:
         return kind if self.size == 1 or kind.endswith("s") else f"{kind}s"
 
 
-def current(trips: TripQuerySet | None = None) -> list[Group]:
+def current(trips: TripQuerySet) -> list[Group]:
     """The broadest stops first, and then the newest."""
-    rows = (TripRow.objects.real() if trips is None else trips).current().order_by("-id")
+    rows = trips.current().order_by("-id")
     by_rule = defaultdict(list)
     for fleet, rule, acknowledged, *member in rows.values_list(
         "fleet__name", "rule", "acknowledged", *Member._fields

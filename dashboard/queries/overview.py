@@ -49,6 +49,8 @@ def near_limits(fleets: Sequence[Fleet]) -> list[tuple[Fleet, Reading]]:
     state = Coalesce(Subquery(trips.values("state")[:1]), Value("closed"))
     lately = Q(near_at__gte=now - clock.DAY) & (~Q(kind="run") | Q(near_at__gte=now - LIVE_FOR))
     rows = SubjectRow.objects.filter(lately).alias(state=state).exclude(state="open").order_by("-near_at")
+    if len(fleets) < Fleet.objects.real().count():  # or other teams' subjects would fill the candidates
+        rows = rows.filter(fleet__in=fleets)
     found = [
         (fleet, reading)
         for row in rows[:NEAR_CANDIDATES]

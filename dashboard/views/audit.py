@@ -17,7 +17,7 @@ from dashboard.forms.base import render_form
 from dashboard.frame import frame_of
 from dashboard.paging import SIZE
 from dashboard.queries.entries import Entry
-from dashboard.scopes import requires
+from dashboard.scopes import access_of, requires
 
 EXPORT_BATCH = 500
 FORMATS = {
@@ -29,7 +29,7 @@ FORMATS = {
 @requires(Scope.READ)
 def audit(request: HttpRequest) -> HttpResponse:
     form = AuditForm(request.GET, frame_of(request).fleets)
-    rows = form.entries().order_by("-number")
+    rows = form.entries(access_of(request)).order_by("-number")
     if before := form.cleaned_data.get("before"):
         rows = rows.filter(number__lt=before)
     found = list(rows[: SIZE + 1])
@@ -52,7 +52,7 @@ def export(request: HttpRequest, extension: str) -> HttpResponseBase:
     last = AuditEntry.objects.order_by("-number").values_list("number", flat=True).first() or 0
     name = f"breaker-audit-{timezone.now():%Y%m%d-%H%M%S}.{extension}"
     return StreamingHttpResponse(
-        _stream(form.entries().filter(number__lte=last), header, write),
+        _stream(form.entries(access_of(request)).filter(number__lte=last), header, write),
         content_type=content_type,
         headers={"Content-Disposition": content_disposition_header(as_attachment=True, filename=name)},
     )

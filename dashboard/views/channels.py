@@ -2,7 +2,7 @@
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import redirect
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
@@ -14,7 +14,7 @@ from dashboard.forms.base import posted, refusals_shown_on, render_form
 from dashboard.forms.settings import ChannelForm
 from dashboard.frame import with_fleet
 from dashboard.navigation import fleet_url
-from dashboard.scopes import actor, requires
+from dashboard.scopes import actor, find, requires
 
 
 @sensitive_post_parameters("url")
@@ -44,7 +44,7 @@ def channels(request: HttpRequest, fleet: Fleet) -> HttpResponse:
 @requires(Scope.ADMIN)
 @require_POST
 def send_test(request: HttpRequest, channel_id: int) -> HttpResponse:
-    channel = get_object_or_404(Channel, id=channel_id)
+    channel = find(request, Channel.objects.all(), channel_id)
     if error := trial.send_test(channel, actor(request)):
         messages.error(request, f"The test did not reach {channel}. {error}")
     else:
@@ -55,7 +55,7 @@ def send_test(request: HttpRequest, channel_id: int) -> HttpResponse:
 @requires(Scope.ADMIN)
 @require_POST
 def delete(request: HttpRequest, channel_id: int) -> HttpResponse:
-    channel = get_object_or_404(Channel, id=channel_id)
+    channel = find(request, Channel.objects.all(), channel_id)
     store.delete(channel, actor(request))
     messages.success(request, f"Deleted {channel}.")
     return redirect(fleet_url("channels", channel.fleet))

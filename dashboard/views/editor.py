@@ -125,7 +125,7 @@ def _review(
         "dropped": [rule for rule in before if rule not in after],
         "gained": [rule for rule in after if rule not in before],
         "stops_enforcing": (current.mode, draft.policy.mode) == ("enforce", "observe"),
-        "shortfall": short_of_approvers(draft.policy),
+        "shortfall": short_of_approvers(draft.policy, fleet),
     }
     return render_form(request, "dashboard/policy_review.html", form, **context)
 

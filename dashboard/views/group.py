@@ -17,7 +17,7 @@ from dashboard.forms.decisions import GroupForm
 from dashboard.frame import with_fleet
 from dashboard.paging import parameter
 from dashboard.queries import groups
-from dashboard.scopes import actor, check, requires
+from dashboard.scopes import access_of, actor, check, requires
 
 MEMBERS_SHOWN = 50
 
@@ -50,12 +50,14 @@ def _budget(fleet: Fleet, name: str) -> tuple[Rule, Unit] | None:
 
 def _decide(request: HttpRequest, form: GroupForm) -> list[str]:
     """Announces what was done. If nothing was, returns the reasons instead."""
-    ids = form.trips[: groups.MOST_PER_DECISION]
+    ids = form.trips[: decisions.MOST_TRIPS]
     if form.verb == "reauthorize" and form.cleaned_data["only_passed"]:
         ids = groups.passed(ids)
         if not ids:
             return ["None of them has passed a probe."]
-    answers = decisions.decide_many([form.command(trip_id, actor(request)) for trip_id in ids])
+    answers = decisions.decide_many(
+        [form.command(trip_id, actor(request)) for trip_id in ids], access_of(request)
+    )
     refusals = _refusals([answer for answer in answers if isinstance(answer, BreakerError)])
     waiting = Counter(answer.waiting for answer in answers if isinstance(answer, Decided))
     if not waiting:

@@ -1,31 +1,33 @@
 """The kill switch, and releasing it."""
 
+from typing import Any
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 
 from breaker.engine.errors import BreakerError
-from breaker.engine.names import FLEET
 from breaker.store import kills as switch
-from breaker.store.models import Fleet, Kill, Scope, SubjectRow, TripRow
-from dashboard import wording
+from breaker.store import mistyped
+from breaker.store.models import Fleet, Scope, TripRow
 from dashboard.forms.base import ReasonForm, posted, render_form
 from dashboard.forms.stops import StopForm
 from dashboard.frame import frame_of
-from dashboard.scopes import actor, requires
+from dashboard.scopes import access_of, actor, requires
 
 SHOWN = 20
 
 
 @requires(Scope.READ, post=Scope.STOP)
 def kills(request: HttpRequest) -> HttpResponse:
-    form = StopForm(posted(request), frame_of(request).fleets, allow_all=True)
+    frame = frame_of(request)
+    form = stop_form(request, all_label=frame.all_fleets.capitalize())
     if form.is_valid():
         fleet, subject, reason = (form.cleaned_data[name] for name in ("fleet", "subject", "reason"))
-        switch.engage(actor(request), fleet or None, subject, reason)
+        switch.engage_as(frame.access, fleet or None, subject, reason)
         warn_if_unknown(request, fleet, subject)
         return redirect("console:kills")
-    released = Kill.objects.real().filter(released_at__isnull=False).select_related("fleet")
+    released = frame.access.kills().real().filter(released_at__isnull=False).select_related("fleet")
     return render_form(
         request, "dashboard/kills.html", form, released=released.order_by("-released_at")[:SHOWN]
     )
@@ -33,7 +35,7 @@ def kills(request: HttpRequest) -> HttpResponse:
 
 @requires(Scope.RESUME)
 def release(request: HttpRequest, kill_id: str) -> HttpResponse:
-    kill = get_object_or_404(Kill.objects.real().select_related("fleet"), id=kill_id)
+    kill = access_of(request).kill(kill_id, Scope.RESUME)
     form = ReasonForm(posted(request))
     status = 400 if form.is_bound else 200
     if form.is_valid():
@@ -58,10 +60,15 @@ def release(request: HttpRequest, kill_id: str) -> HttpResponse:
     return render(request, "dashboard/release.html", context, status=status)
 
 
+def stop_form(request: HttpRequest, **options: Any) -> StopForm:
+    """It offers the fleets that the person may stop. Naming another is a 404 or a 403."""
+    frame = frame_of(request)
+    if name := request.POST.get("fleet"):
+        frame.access.fleet(name, Scope.STOP)
+    return StopForm(posted(request), frame.stoppable, **options)
+
+
 def warn_if_unknown(request: HttpRequest, fleet: str, subject: str) -> None:
-    """A stop of a mistyped name succeeds, and stops nothing."""
-    fleets = [one for one in frame_of(request).fleets if fleet in ("", one.name)]
-    rows = SubjectRow.objects.filter(fleet__in=fleets, name=subject)
-    if subject != FLEET and not any(row.subject.recent for row in rows):
-        text = f"Breaker has not heard of {wording.phrase(subject)}. The stop holds, but check the spelling."
+    covered = access_of(request).fleets(Scope.STOP)
+    for text in mistyped.warnings(covered.filter(name=fleet) if fleet else covered, subject):
         messages.warning(request, text)

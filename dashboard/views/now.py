@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from breaker.store.models import Scope
+from breaker.store.models import Scope, TripRow
 from dashboard.frame import frame_of
 from dashboard.queries import activity, groups, overview
 from dashboard.queries.warnings import warnings
@@ -18,7 +18,7 @@ MEMBERS_SHOWN = 4
 @require_safe
 def now(request: HttpRequest) -> HttpResponse:
     frame = frame_of(request)
-    stopped = groups.current()
+    stopped = groups.current(frame.access.filter(TripRow.objects.real()))
     waiting = [group for group in stopped if not group.key.acknowledged]
     seen = [group for group in stopped if group.key.acknowledged]
     groups.load([*waiting[:GROUPS_SHOWN], *seen[:GROUPS_SHOWN]], MEMBERS_SHOWN)

@@ -12,8 +12,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from breaker.store.accounts import users
+from breaker.store.accounts import tokens, users
 from breaker.store.models import Scope, User
+from breaker.store.models.users import NO_ROLE
 from dashboard.forms.base import posted, refusals_shown_on, render_form
 from dashboard.forms.settings import NewPersonForm, PersonForm
 from dashboard.paging import page_of
@@ -21,7 +22,7 @@ from dashboard.scopes import actor, requires
 from dashboard.views.tokens import tokens_page
 
 
-@requires(Scope.ADMIN)
+@requires(Scope.ADMIN, installation=True)
 def people(request: HttpRequest) -> HttpResponse:
     form = NewPersonForm(posted(request))
     if form.is_valid():
@@ -33,7 +34,7 @@ def people(request: HttpRequest) -> HttpResponse:
     return render_form(request, "dashboard/people.html", form, page=page)
 
 
-@requires(Scope.ADMIN)
+@requires(Scope.ADMIN, installation=True)
 def person(request: HttpRequest, user_id: int) -> HttpResponse:
     user = get_object_or_404(_everyone(), id=user_id)
     form = PersonForm(posted(request), user)
@@ -41,13 +42,18 @@ def person(request: HttpRequest, user_id: int) -> HttpResponse:
         with refusals_shown_on(form):
             users.change(user, actor(request), **form.changes)
             messages.success(request, f"Saved {user.username}.")
+            if form.changes.get("active") is False or form.changes.get("role") == NO_ROLE:
+                for text in tokens.warnings_on_leaving(user):
+                    messages.warning(request, text)
             stepped_down = user == request.user and Scope.ADMIN not in user.scopes
             return redirect("console:settings" if stepped_down else "console:people")
     page = tokens_page(request, user.tokens.all())
-    return render_form(request, "dashboard/person.html", form, person=user, page=page)
+    return render_form(
+        request, "dashboard/person.html", form, person=user, page=page, made={"rows": tokens.made_by(user)}
+    )
 
 
-@requires(Scope.ADMIN)
+@requires(Scope.ADMIN, installation=True)
 @require_POST
 def reset(request: HttpRequest, user_id: int) -> HttpResponse:
     user = _someone_else(request, user_id)
@@ -55,7 +61,7 @@ def reset(request: HttpRequest, user_id: int) -> HttpResponse:
     return _show_link(request, user)
 
 
-@requires(Scope.ADMIN)
+@requires(Scope.ADMIN, installation=True)
 @require_POST
 def remove_totp(request: HttpRequest, user_id: int) -> HttpResponse:
     user = _someone_else(request, user_id)
@@ -65,7 +71,8 @@ def remove_totp(request: HttpRequest, user_id: int) -> HttpResponse:
 
 
 def _everyone() -> QuerySet[User]:
-    return User.objects.annotate(has_totp=Exists(Authenticator.objects.filter(user=OuterRef("pk"))))
+    has_totp = Exists(Authenticator.objects.filter(user=OuterRef("pk")))
+    return User.objects.annotate(has_totp=has_totp).prefetch_related("memberships__fleet")
 
 
 def _someone_else(request: HttpRequest, user_id: int) -> User:

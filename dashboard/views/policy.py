@@ -7,10 +7,9 @@ from django.shortcuts import get_object_or_404, render
 
 from breaker.engine.parsing import describe_rule
 from breaker.engine.policy.model import Policy
-from breaker.engine.rules.rule import Rule
 from breaker.store import fleets
-from breaker.store.accounts import users
 from breaker.store.models import Fleet, Scope
+from breaker.store.warnings import Notice, about_policy
 from dashboard import diffs
 from dashboard.frame import with_fleet
 from dashboard.paging import page_of
@@ -28,10 +27,9 @@ def in_words(policy: Policy) -> list[Worded]:
     return [Worded(rule.name, describe_rule(rule)) for rule in policy.rules]
 
 
-def short_of_approvers(policy: Policy) -> tuple[list[Rule], int]:
-    """The rules whose trips nobody could resume, and how many people may approve."""
-    people = users.count_with(Scope.RESUME)
-    return [rule for rule in policy.rules if rule.effect == "trip" and rule.approvals > people], people
+def short_of_approvers(policy: Policy, fleet: Fleet) -> list[Notice]:
+    """The pages have their own words for a policy that only observes."""
+    return [one for one in about_policy(policy, fleet) if one.code == "too_few_approvers"]
 
 
 @requires(Scope.READ)
@@ -43,7 +41,7 @@ def policy(request: HttpRequest, fleet: Fleet) -> HttpResponse:
         "fleet": fleet,
         "policy": current,
         "rules": in_words(current),
-        "shortfall": short_of_approvers(current),
+        "shortfall": short_of_approvers(current, fleet),
         "page": page_of(request, history, VERSIONS_A_PAGE),
     }
     return render(request, "dashboard/policy.html", context)

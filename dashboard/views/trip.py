@@ -2,7 +2,7 @@
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 
 from breaker.engine.answers import Decided
 from breaker.engine.errors import BreakerError
@@ -12,12 +12,12 @@ from breaker.store.models import Scope, TripRow
 from dashboard.forms.decisions import TripForm
 from dashboard.frame import frame_of
 from dashboard.queries.evidence import Evidence
-from dashboard.scopes import actor, check, requires
+from dashboard.scopes import actor, check, find, requires
 
 
 @requires(Scope.READ, post=Scope.STOP)
 def trip(request: HttpRequest, trip_id: str) -> HttpResponse:
-    row = _row(trip_id)
+    row = _row(request, trip_id)
     if request.method != "POST":
         return _page(request, row, _form(row))
     form = _form(row, request.POST)
@@ -35,8 +35,8 @@ def trip(request: HttpRequest, trip_id: str) -> HttpResponse:
     return redirect("console:trip", row.id)
 
 
-def _row(trip_id: str) -> TripRow:
-    return get_object_or_404(TripRow.objects.real().select_related("fleet"), id=trip_id)
+def _row(request: HttpRequest, trip_id: str) -> TripRow:
+    return find(request, TripRow.objects.real().select_related("fleet"), trip_id)
 
 
 def _form(row: TripRow, data: QueryDict | None = None, reason: str = "") -> TripForm:
@@ -53,7 +53,7 @@ def _decide(request: HttpRequest, row: TripRow, form: TripForm) -> Decided:
 
 def _refused(request: HttpRequest, row: TripRow, form: TripForm, error: BreakerError) -> HttpResponse:
     """Say why, and keep the reason. A stale decision gets the trip that has taken its place."""
-    row = _row(error.extra.get("trip") or row.id)
+    row = _row(request, error.extra.get("trip") or row.id)
     if error.code == "stale":
         form = _form(row, reason=form.cleaned_data["reason"])
     return _page(request, row, form, status=error.status, refusal=error.detail)

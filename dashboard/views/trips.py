@@ -10,12 +10,11 @@ from breaker.engine.state.trips import CURRENT
 from breaker.store import decisions
 from breaker.store.models import Scope, TripRow
 from dashboard import wording
-from dashboard.forms.base import posted, render_form
-from dashboard.forms.stops import StopForm
-from dashboard.frame import chosen_fleet, frame_of
+from dashboard.forms.base import render_form
+from dashboard.frame import frame_of
 from dashboard.paging import page_of, parameter
-from dashboard.scopes import actor, requires
-from dashboard.views.kills import warn_if_unknown
+from dashboard.scopes import access_of, actor, requires
+from dashboard.views.kills import stop_form, warn_if_unknown
 
 COLUMNS = {"fleet": "fleet__name", "subject": "subject", "rule": "rule"}
 TABS = {
@@ -31,7 +30,8 @@ TABS = {
 def trips(request: HttpRequest) -> HttpResponse:
     tab = request.GET.get("show", "")
     tab = tab if tab in TABS else ""
-    rows = TripRow.objects.real().brief().filter(TABS[tab][1]).select_related("fleet").order_by("-at")
+    rows = access_of(request).filter(TripRow.objects.real())
+    rows = rows.brief().filter(TABS[tab][1]).select_related("fleet").order_by("-at")
     narrowed = {name: value for name in COLUMNS if (value := parameter(request, name))}
     rows = rows.filter(**{COLUMNS[name]: value for name, value in narrowed.items()})
     if words := parameter(request, "q"):
@@ -49,8 +49,7 @@ def trips(request: HttpRequest) -> HttpResponse:
 
 @requires(Scope.STOP)
 def pause(request: HttpRequest) -> HttpResponse:
-    initial = {"fleet": chosen_fleet(request)}
-    form = StopForm(posted(request), frame_of(request).fleets, allow_all=False, initial=initial)
+    form = stop_form(request, initial={"fleet": frame_of(request).fleet})
     if not form.is_valid():
         return render_form(request, "dashboard/pause.html", form)
     fleet, subject, reason = (form.cleaned_data[name] for name in ("fleet", "subject", "reason"))

@@ -11,7 +11,7 @@ SCOPES = ("read", "stop", "resume", "admin")
 NEEDS = {
     "stop": ("pause", "kill", "acknowledge", "acknowledge_many"),
     "resume": ("probe", "probe_many", "reauthorize", "reauthorize_many", "release"),
-    "admin": ("list_tokens", "get_token", "list_channels", "get_channel"),
+    "admin": ("list_tokens", "get_token", "list_channels", "get_channel", "list_members", "get_member"),
 }
 
 
@@ -28,7 +28,7 @@ def routes():
 def test_a_scope_opens_its_own_routes_and_no_other(api_as, scope):
     api = api_as("admin", scopes=[scope])
     for method, route, needed in routes():
-        assert api.request(method, route).status == (400 if needed == scope else 403), route
+        assert api.request(method, route).status in ((400, 404) if needed == scope else (403,)), route
 
 
 def test_strangers_and_agents_get_in_nowhere(api, api_with, shop):

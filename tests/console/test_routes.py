@@ -37,7 +37,7 @@ LEAST = {
     ("admin", "admin"): """
         console:policy_edit console:policy_check console:policy_backtest console:policy_limit
         console:drill_schedule console:people console:person console:person_reset console:person_remove_totp
-        console:channel_test console:channel_delete""",
+        console:members console:member_remove console:channel_test console:channel_delete""",
 }
 GUARDED = {name: roles for roles, names in LEAST.items() for name in names.split()}
 
@@ -57,7 +57,11 @@ ROUTES = dict(walk(get_resolver()))
 def address(db):
     """Of someone else's token and account. Other things do not exist, which must not matter."""
     token, _ = tokens.create_for_agents(fleets.save("shop", None, SYSTEM).fleet, SYSTEM)
-    known = {"token_id": token.id, "user_id": users.create("other", "viewer", None, SYSTEM).id}
+    known = {
+        "name": "shop",
+        "token_id": token.id,
+        "user_id": users.create("other", "viewer", None, SYSTEM).id,
+    }
     return lambda name: reverse(name, kwargs={key: known.get(key, 9) for key in ROUTES[name]})
 
 

@@ -49,11 +49,15 @@ def assurance(fleets: list[Fleet]) -> Iterator[Metric]:
     failing = set(Drill.objects.failing().values_list("fleet_id", flat=True))
     drills = ((fleet, fleet.id in failing) for fleet in fleets)
     yield gauge("drill_failing", "1 if the fleet's latest drill failed.", "fleet", drills)
+    yield gauge("build_info", "The version of the server that answered.", "version", [(__version__, 1)])
+
+
+def audit_log() -> Iterator[Metric]:
+    """About all fleets at once, so only for the installation's roles."""
     yield gauge(
         "audit_broken", "1 if the audit log does not verify.", "", [[bool(background_check.state().problem)]]
     )
     yield counter("audit_entries", "The length of the audit log.", "", [[Head.latest().number]])
-    yield gauge("build_info", "The version of the server that answered.", "version", [(__version__, 1)])
 
 
 COLLECTORS = (notifications, jobs, assurance)

@@ -28,9 +28,10 @@ def collect(draft: Draft, trip: Trip, command: StartProbe | Reauthorize) -> list
         mine = Approval(
             verb="reauthorize", signature=signature, grant=command.grant, false_alarm=command.false_alarm
         )
-    others = [
-        one for one in trip.pending if one.signature.actor != signature.actor and not one.lapsed(draft.now)
-    ]
+    valid = (
+        one for one in trip.pending if not one.lapsed(draft.now) and one.signature not in command.withdrawn
+    )
+    others = [one for one in valid if one.signature.actor != signature.actor]
     agreed = [*filter(mine.agrees, others), mine]
     if len(agreed) >= trip.approvals:
         trip.pending = ()

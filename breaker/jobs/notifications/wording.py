@@ -47,7 +47,7 @@ def single(facts: Facts) -> Message:
     if facts.kind in ("tripped", "probe_ended"):
         lines.append("It stays stopped until a person re-authorizes it.")
     if count := data.get("in_flight_count"):
-        lines.append(f"In sender: {_count(count, 'action')}.")
+        lines.append(f"In flight: {_count(count, 'action')}.")
     lines.append(f"At {facts.at:%Y-%m-%d %H:%M:%S} UTC.")
     return _message(facts.fleet or "all fleets", title, lines, facts.url, facts.head, tone)
 

@@ -36,7 +36,11 @@ class Access:
     @property
     def sees_every_fleet(self) -> bool:
         """Whether they act with a role in the whole installation."""
-        return bool(self._role_scopes(None))
+        return self.sees(None)
+
+    def sees(self, fleet: Fleet | int | None) -> bool:
+        """Whether they have any role there."""
+        return bool(self._role_scopes(fleet))
 
     def scopes_in(self, fleet: Fleet | int | None) -> frozenset[str]:
         """In a fleet or the fleet with this id. None is the installation: what belongs to no one fleet."""
@@ -78,16 +82,23 @@ class Access:
     def fleet(self, name: str, scope: str = Scope.READ) -> Fleet:
         name = storable(name).lower()
         fleet = Fleet.objects.filter(name=name).first()
-        if fleet is None or not self._role_scopes(fleet):
+        if fleet is None or not self.sees(fleet):
             raise NotFound(f'There is no fleet named "{name[:64]}".', field="fleet")
         self.require(scope, fleet)
         return fleet
+
+    def fleet_to_save(self, name: str) -> Fleet | None:
+        """None for a new fleet, which takes an administrator of the installation."""
+        if self.sees_every_fleet and not Fleet.objects.filter(name=storable(name).lower()).exists():
+            self.require(Scope.ADMIN, None)
+            return None
+        return self.fleet(name, Scope.ADMIN)
 
     def find(self, rows: QuerySet[Row], scope: str, noun: str, key: str | int) -> Row:
         """The row with this primary key, if they have the scope in its fleet."""
         row = rows.filter(pk=storable(key) if isinstance(key, str) else key).first()
         fleet_id = getattr(row, "fleet_id", None)
-        if row is None or not self._role_scopes(fleet_id):
+        if row is None or not self.sees(fleet_id):
             raise NotFound(f"There is no such {noun}.")
         self.require(scope, fleet_id)
         return row

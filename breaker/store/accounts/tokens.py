@@ -7,16 +7,20 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from breaker.engine.commands import Actor
 from breaker.engine.errors import Invalid
 from breaker.engine.names import clean_name
+from breaker.engine.wording import listed
 from breaker.store import audit
+from breaker.store.accounts.access import Access
 from breaker.store.ledger import kill_cache
 from breaker.store.models import Fleet, Installation, Scope, Token, User
 
 LAST_USE_PRECISION = timedelta(minutes=1)
+TOKENS_NAMED = 10
 
 
 def create_for_agents(fleet: Fleet, by: Actor, agent: str = "", name: str = "") -> tuple[Token, str]:
@@ -25,14 +29,39 @@ def create_for_agents(fleet: Fleet, by: Actor, agent: str = "", name: str = "") 
     return _create("bka", by, name, fleet=fleet, agent=pinned)
 
 
-def create_for_user(user: User, scopes: Collection[str], by: Actor, name: str = "") -> tuple[Token, str]:
+def create_for_user(
+    user: User, scopes: Collection[str], by: Actor, name: str = "", fleet: Fleet | None = None
+) -> tuple[Token, str]:
+    """With a fleet, the token works there alone."""
     wanted = {scope.strip().lower() for scope in scopes} - {""}
     if not wanted or not wanted <= set(Scope.values):
         raise Invalid(f"Choose scopes out of {', '.join(Scope.values)}.", field="scopes")
-    if beyond := sorted(wanted - user.scopes):
-        who = f"The role {user.role}" if user.is_active else "A deactivated user"
-        raise Invalid(f"{who} may not have the scope {beyond[0]}.", field="scopes")
-    return _create("bkp", by, name, user=user, scopes=[scope for scope in Scope.values if scope in wanted])
+    access = Access(user)
+    if beyond := sorted(wanted - (access.scopes_in(fleet) if fleet else access.scopes_anywhere)):
+        who = user.username if user.is_active else "A deactivated user"
+        where = f" in {fleet.name}" if fleet else ""
+        raise Invalid(f"{who} may not have the scope {beyond[0]}{where}.", field="scopes")
+    ordered = [scope for scope in Scope.values if scope in wanted]
+    return _create("bkp", by, name, user=user, scopes=ordered, only_fleet=fleet)
+
+
+def made_by(user: User) -> QuerySet[Token]:
+    """The agent tokens that still work. They outlive their maker's access, who may have kept a copy."""
+    made = Token.objects.filter(created_by=user.username, fleet__throwaway=False, revoked_at=None)
+    return made.select_related("fleet").order_by("id")
+
+
+def warnings_on_leaving(user: User, fleet: Fleet | None = None) -> list[str]:
+    """For someone who has just lost their access to one fleet, or to all."""
+    made = made_by(user).filter(fleet=fleet) if fleet else made_by(user)
+    names = [f"{token} (number {token.id}, in {token.fleet})" for token in made[:TOKENS_NAMED]]
+    if not names:
+        return []
+    more = [f"{count - TOKENS_NAMED} more"] if (count := made.count()) > TOKENS_NAMED else []
+    which = listed([*names, *more], "and")
+    return [
+        f"Agent tokens that {user.username} made still work: {which}. Replace any that they may have kept."
+    ]
 
 
 def digest(secret: str) -> str:
@@ -83,4 +112,5 @@ def _log(kind: str, token: Token, by: Actor) -> None:
         agent=token.agent or None,
         user=token.user.username if token.user else None,
         scopes=token.scopes,
+        **({"only_fleet": token.only_fleet.name} if token.only_fleet else {}),
     )

@@ -5,12 +5,17 @@ from allauth.socialaccount.models import SocialAccount
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.utils import timezone
 
 from breaker.engine.commands import SYSTEM, Actor
 from breaker.engine.errors import Conflict, Forbidden, Invalid, NotFound
+from breaker.engine.wording import quoted
 from breaker.store import audit
+from breaker.store.accounts import tokens
+from breaker.store.accounts.access import people_with
 from breaker.store.free_text import storable
 from breaker.store.models import Installation, Role, Scope, User
+from breaker.store.models.users import NO_ROLE
 
 
 def spelling(name: str) -> str:
@@ -21,12 +26,12 @@ def get(name: str) -> User:
     try:
         return User.objects.get(username=spelling(name))
     except User.DoesNotExist:
-        raise NotFound(f'There is no user named "{name}".', field="user") from None
+        raise NotFound(f"There is no user named {quoted(name)}.", field="user") from None
 
 
 def count_with(scope: str) -> int:
-    roles = [role for role in Role if scope in role.scopes]
-    return User.objects.filter(is_active=True, role__in=roles).count()
+    """In the whole installation."""
+    return people_with(scope, None).count()
 
 
 def create(name: str, role: str, password: str | None, by: Actor, email: str = "") -> User:
@@ -54,7 +59,10 @@ def change(
     email: str | None = None,
     password: str | None = None,
 ) -> None:
-    """A new password ends the user's sessions. The last active administrator stays one."""
+    """A new password ends the user's sessions. The last active administrator stays one.
+
+    Deactivation ends their sessions, links, approvals and personal tokens for good.
+    """
     wanted = {
         "role": None if role is None else _role(role),
         "is_active": active,
@@ -77,8 +85,12 @@ def change(
             SocialAccount.objects.filter(user=user).delete()
         if password is not None:
             stored.password, changes["password"] = user.password, "changed"
+        if "is_active" in changes:  # both ways, for those whom an earlier release deactivated
+            stored.active_changed_at = timezone.now()
+            for token in stored.tokens.filter(revoked_at=None):
+                tokens.revoke(token, by)
         if changes:
-            stored.save(update_fields=list(changes))
+            stored.save(update_fields=[*changes, "active_changed_at"])
             note_change(user, by, **changes)
     user.refresh_from_db()
 
@@ -124,8 +136,8 @@ def note_change(user: User, by: Actor, **changes: object) -> None:
 
 def _role(text: str) -> str:
     role = text.strip().lower()
-    if role not in Role.values:
-        raise Invalid(f"The role must be one of {', '.join(Role.values)}.", field="role")
+    if role not in (*Role.values, NO_ROLE):
+        raise Invalid(f"The role must be one of {', '.join(Role.values)}, or {NO_ROLE}.", field="role")
     return role
 
 

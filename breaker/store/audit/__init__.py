@@ -38,6 +38,10 @@ KINDS = (
     "token_revoked",
     "user_created",
     "user_changed",
+    "member_changed",
+    "member_removed",
+    "signed_in",
+    "sign_in_failed",
     "channel_created",
     "channel_deleted",
     "upstream_created",
@@ -46,6 +50,8 @@ KINDS = (
     "audit_broken",
     "audit_key_adopted",
 )
+# These never name a fleet.
+INSTALLATION_KINDS = ("user_created", "user_changed", "signed_in", "sign_in_failed", "audit_key_adopted")
 
 
 def record(

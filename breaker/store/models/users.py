@@ -44,6 +44,11 @@ class User(AbstractUser):
         """In the whole installation. `accounts.access` adds what they may do in single fleets."""
         return Role(self.role).scopes if self.is_active and self.role != NO_ROLE else frozenset()
 
+    def get_session_auth_hash(self) -> str:
+        """A session ends when this changes, so none outlives a deactivation."""
+        since = f":{self.active_changed_at.timestamp()}" if self.active_changed_at else ""
+        return super().get_session_auth_hash() + since
+
 
 class Membership(models.Model):
     """A person's role in one fleet."""
