@@ -17,6 +17,7 @@ class Installation(models.Model):
         default=new_stamp, help_text="Changes with kills and revoked tokens."
     )
     trusted_time = models.BigIntegerField(default=0, help_text="Follows the clock, but makes no jump ahead.")
+    clock_doubts = models.IntegerField(default=0, help_text="Checks in a row that found it far off.")
 
     def __str__(self) -> str:
         return "installation"
