@@ -74,7 +74,7 @@ class PersonalTokenForm(forms.Form):
 class _PersonFields(forms.Form):
     role = forms.ChoiceField(
         choices=[*ROLES, (NO_ROLE, "None: only fleets that add them")],
-        help_text="It holds in every fleet. A fleet’s page gives a role in that fleet alone.",
+        help_text="It holds in every fleet. For one fleet alone, add them as a member on its page.",
     )
     email = forms.EmailField(
         label="Email (optional)", required=False, help_text="Single sign-on knows people by it."

@@ -23,11 +23,11 @@ def tokens_page(request: HttpRequest, tokens: QuerySet[Token]) -> Page[Token]:
 @requires(Scope.READ)
 def tokens(request: HttpRequest) -> HttpResponse:
     user = signed_in(request)
-    form, secret = PersonalTokenForm(signed_in(request), posted(request)), ""
+    form, secret = PersonalTokenForm(access_of(request), posted(request)), ""
     if form.is_valid():
         with refusals_shown_on(form):
             _, secret = store.create_for_user(user, by=actor(request), **form.cleaned_data)
-            form = PersonalTokenForm(signed_in(request))
+            form = PersonalTokenForm(access_of(request))
     page = tokens_page(request, user.tokens.all())
     return render_form(request, "dashboard/tokens.html", form, secret=secret, page=page)
 
