@@ -18,9 +18,11 @@ __all__ = [
     "SYSTEM",
     "Acknowledge",
     "Actor",
+    "ApproveHold",
     "Ask",
     "Command",
     "Decision",
+    "DenyHold",
     "Expire",
     "Figures",
     "GrantRequest",
@@ -67,10 +69,11 @@ class Reports(Struct, gc=False):
 
 
 class Expire(Struct, frozen=True):
-    """Permits and probes whose time has run out."""
+    """Permits, probes and holds whose time has run out."""
 
     actions: tuple[str, ...] = ()
     trips: tuple[str, ...] = ()
+    holds: tuple[str, ...] = ()
 
 
 class Pause(Struct, frozen=True, kw_only=True):
@@ -104,5 +107,17 @@ class Reauthorize(Struct, frozen=True, kw_only=True):
     withdrawn: frozenset[Signature] = frozenset()
 
 
+class ApproveHold(Struct, frozen=True, kw_only=True):
+    hold: str
+    by: Actor
+    reason: str
+
+
+class DenyHold(Struct, frozen=True, kw_only=True):
+    hold: str
+    by: Actor
+    reason: str = ""
+
+
 Decision: TypeAlias = Pause | Acknowledge | StartProbe | Reauthorize
-Command: TypeAlias = Ask | Reports | Expire | Decision
+Command: TypeAlias = Ask | Reports | Expire | Decision | ApproveHold | DenyHold

@@ -4,8 +4,19 @@ from typing import NamedTuple, assert_never
 
 from breaker.engine.answers import Answer
 from breaker.engine.clock import Instant
-from breaker.engine.commands import Acknowledge, Ask, Command, Expire, Pause, Reauthorize, Reports, StartProbe
-from breaker.engine.decisions import asks, breakers, reports
+from breaker.engine.commands import (
+    Acknowledge,
+    ApproveHold,
+    Ask,
+    Command,
+    DenyHold,
+    Expire,
+    Pause,
+    Reauthorize,
+    Reports,
+    StartProbe,
+)
+from breaker.engine.decisions import asks, breakers, holds, reports
 from breaker.engine.decisions.draft import Draft
 from breaker.engine.policy.model import Policy
 from breaker.engine.state.rows import Rows, Writes
@@ -41,6 +52,10 @@ def _answer(draft: Draft, command: Command) -> Answer:
             return breakers.start_probe(draft, command)
         case Reauthorize():
             return breakers.reauthorize(draft, command)
+        case ApproveHold():
+            return holds.approve(draft, command)
+        case DenyHold():
+            return holds.deny(draft, command)
         case _:
             assert_never(command)
 
@@ -51,3 +66,5 @@ def _expire(draft: Draft, command: Expire) -> None:
             reports.lose(draft, permit)
     for trip in filter(None, map(draft.trip, command.trips)):
         breakers.expire_probe(draft, trip)
+    for hold in filter(None, map(draft.hold, command.holds)):
+        holds.expire(draft, hold)

@@ -64,6 +64,8 @@ def status(stops: list[Refusal], kills: dict[str, clock.Instant], strict: bool) 
 def _refusal(answer: Refusal) -> dict[str, Any]:
     if answer.trip:
         url = links.trip(answer.trip)
+    elif answer.hold:
+        url = links.hold(answer.hold)
     else:
         url = links.kills() if answer.reason == "killed" else links.home()
     return {
@@ -74,4 +76,4 @@ def _refusal(answer: Refusal) -> dict[str, Any]:
         "trip": answer.trip,
         "detail": answer.detail,
         "url": url,
-    }
+    } | ({"hold": answer.hold} if answer.hold else {})

@@ -11,6 +11,14 @@ def trip(trip_id: str) -> str:
     return f"{settings.BREAKER_URL}/trips/{trip_id}/"
 
 
+def hold(hold_id: str) -> str:
+    return f"{settings.BREAKER_URL}/holds/{hold_id}/"
+
+
+def holds() -> str:
+    return f"{settings.BREAKER_URL}/holds/"
+
+
 def kills() -> str:
     return f"{settings.BREAKER_URL}/kills/"
 

@@ -36,7 +36,7 @@ class MemoryFleet:
 
     def wait(self, seconds=0, minutes=0, hours=0, days=0):
         self.now += int((seconds + 60 * (minutes + 60 * (hours + 24 * days))) * clock.SECOND)
-        self.send(Expire(tuple(self.rows.actions), tuple(self.rows.trips)))
+        self.send(Expire(tuple(self.rows.actions), tuple(self.rows.trips), tuple(self.rows.holds)))
 
     def ask(self, agent="bot", action="work", **fields):
         return self.send(parse_ask(json.dumps({"agent": agent, "action": action, **fields}).encode()))

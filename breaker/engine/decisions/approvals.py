@@ -1,13 +1,13 @@
 """Gathering the people that a probe or a re-authorization needs."""
 
-from breaker.engine.commands import Decision, Reauthorize, StartProbe
+from breaker.engine.commands import ApproveHold, Decision, DenyHold, Reauthorize, StartProbe
 from breaker.engine.decisions.draft import Draft
 from breaker.engine.decisions.trip_log import log, terms
 from breaker.engine.errors import no_reason
 from breaker.engine.state.trips import Approval, Signature, Trip
 
 
-def sign(draft: Draft, command: Decision) -> Signature:
+def sign(draft: Draft, command: Decision | ApproveHold | DenyHold) -> Signature:
     return Signature(command.by.name, draft.now, command.reason.strip(), command.by.via)
 
 

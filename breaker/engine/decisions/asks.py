@@ -5,7 +5,7 @@ import math
 from breaker.engine.answers import Permit, Refusal
 from breaker.engine.clock import NEVER, SECOND
 from breaker.engine.commands import Ask
-from breaker.engine.decisions import booking, breakers
+from breaker.engine.decisions import booking, breakers, holds
 from breaker.engine.decisions.draft import Draft
 from breaker.engine.decisions.facts import facts_of
 from breaker.engine.decisions.judging import Finding, Judge
@@ -15,14 +15,14 @@ from breaker.engine.state.actions import Action, Call
 from breaker.engine.state.meters import Meter
 
 RESERVED_RETRY_SECONDS = 1
-_CONTENT = (*Call.__struct_fields__, "cost", "tokens", "amounts")
+_CONTENT = (*Call.__struct_fields__, "whole_args", "cost", "tokens", "amounts")
 
 
 def ask(draft: Draft, command: Ask) -> Permit | Refusal:
     facts = facts_of(draft.policy, command.call, command)
     action = booking.new_action(draft, facts.call, command.id, draft.now)
     booking.take_figures(draft.policy, action, facts.figures)
-    action.from_arguments = facts.read
+    action.from_arguments, action.whole_args = facts.read, facts.whole_args
     action.expires_at = expires_at = draft.now + int(command.ttl_seconds * SECOND)
     subjects = action.subjects()
     breakers.open_deferred(draft, subjects.values())
@@ -30,6 +30,9 @@ def ask(draft: Draft, command: Ask) -> Permit | Refusal:
         return _ask_again(draft, earlier, action)
     if stopped := stops(draft, subjects.values()):
         return stopped[0]
+    hold = holds.current(draft, action)
+    if hold and (denied := holds.denial(draft, hold)):
+        return denied
 
     judge = Judge(draft, action, draft.now, subjects)
     booking.reserve(judge, facts.figures)
@@ -39,6 +42,8 @@ def ask(draft: Draft, command: Ask) -> Permit | Refusal:
     if judge.fired or judge.capped or judge.reserved or missing:
         draft.discard()  # a refused ask counts on no meter
         return _refuse(judge, missing)
+    if (hold or judge.held) and (held := holds.judge_ask(judge, hold, command.arguments)):
+        return held
 
     breakers.admit(draft, judge.step)
     booking.record(judge.step, None)

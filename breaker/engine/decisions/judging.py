@@ -53,13 +53,14 @@ class Finding(Struct, frozen=True):
 class Judge:
     """Collects what the rules have to say about one step."""
 
-    __slots__ = ("capped", "draft", "fired", "reserved", "step", "warnings")
+    __slots__ = ("capped", "draft", "fired", "held", "reserved", "step", "warnings")
 
     def __init__(self, draft: Draft, action: Action, at: Instant, subjects: dict[str, str]) -> None:
         self.draft = draft
         self.step = Step(draft, action, at, subjects)
         self.fired: list[Finding] = []
         self.capped: list[Finding] = []
+        self.held: list[Finding] = []
         self.reserved: list[Finding] = []  # within the limit, but for other open permits
         self.warnings: list[NearLimit] = []
 
@@ -171,11 +172,23 @@ class Judge:
             self.fired.append(finding)
         elif rule.effect == "cap":
             self.capped.append(finding)
+        elif rule.effect == "hold" and step.action.state == "open":
+            self.held.append(finding)
+        elif rule.effect == "hold" and self._was_approved(finding):
+            return
         elif floods.begins_episode(subject, rule.name, rule.window, step.now):
             figures = {"observed": quantities.text(finding.observed), "limit": quantities.text(finding.limit)}
             self._would_trip(rule, finding.subject, finding.sentence(), **figures)
             if rule.per == "run" and rule.name in self.draft.policy.would_trip:
                 self.count("on_run_tripped")
+
+    def _was_approved(self, finding: Finding) -> bool:
+        """Whether a person approved the action that has ended, and it took no more than they saw."""
+        action, signal = finding.action, finding.signal
+        permit = self.draft.rows.actions[action.id] if action.hold else None
+        if permit is None:
+            return False
+        return not isinstance(signal, Budget) or signal.quantity(action) <= signal.quantity(permit)
 
     def _would_trip(self, rule: Rule, subject: str, detail: str, **figures: str | None) -> None:
         step = self.step

@@ -66,6 +66,11 @@ class Policy:
         return frozenset(tripping if self.mode == "observe" else ())
 
     @cached_property
+    def holding(self) -> frozenset[str]:
+        """The names of the rules that hold."""
+        return frozenset(rule.name for rule in self.rules if rule.effect == "hold" and self.mode == "enforce")
+
+    @cached_property
     def counters(self) -> tuple[Signal, ...]:
         """The signals that are not budgets."""
         return tuple(signal for signal in self.signals if not isinstance(signal, Budget))

@@ -9,7 +9,7 @@ from breaker.engine.rules.filters import Filter
 from breaker.engine.state.actions import FAILURES
 from breaker.engine.state.windows import FOREVER, Window
 
-Effect: TypeAlias = Literal["trip", "cap", "warn"]
+Effect: TypeAlias = Literal["trip", "cap", "hold", "warn"]
 
 
 class Rule(Struct, frozen=True, kw_only=True):

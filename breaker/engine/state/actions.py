@@ -1,14 +1,15 @@
 """An action: what the agent said it would do, what that cost, and how it ended."""
 
 from decimal import Decimal
+from hashlib import sha256
 from typing import Literal, TypeAlias
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from breaker.engine.clock import Instant
 from breaker.engine.names import FLEET
 from breaker.engine.pricing.prices import Usage
-from breaker.engine.quantities import ZERO
+from breaker.engine.quantities import ZERO, text
 from breaker.engine.state.content import Content
 from breaker.engine.state.figures import Figures
 
@@ -69,6 +70,8 @@ class Action(Call, kw_only=True, omit_defaults=True, gc=False):
     cost_is_estimate: bool = False  # it was settled without a measured cost
     estimate: Figures | None = None  # what its ask said, once its report has said otherwise
     expires_at: Instant | None = None  # only a permit has one
+    whole_args: str | None = None  # the digest of all its arguments, if `args` leaves out remarks
+    hold: str | None = None  # the hold whose approval it used
     probes: tuple[str, ...] = ()  # the trips whose probes it took a slot of
     booked_at: Instant | None = None
     booked_on: int | None = None  # a lost permit's day, so that its correction finds it in any time zone
@@ -79,6 +82,14 @@ class Action(Call, kw_only=True, omit_defaults=True, gc=False):
     @property
     def asked(self) -> bool:
         return self.expires_at is not None
+
+    def binding(self) -> str:
+        """Equal only for asks of the very same thing. Holds and grants store it: it must never change."""
+        who = (self.agent, self.run, self.action, self.kind, self.target, self.labels, self.model)
+        arguments = self.whole_args or (self.args and self.args.digest)
+        amounts = {name: text(amount) for name, amount in self.amounts.items()}
+        content = json.encode([*who, arguments, text(self.cost), self.tokens, amounts], order="sorted")
+        return sha256(content).hexdigest()
 
     @property
     def failed(self) -> bool:
