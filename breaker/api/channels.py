@@ -78,7 +78,7 @@ class Channels(Endpoint):
 
         Nothing is sent to it until an event happens, or it is tested.
         """
-        channel, secret = channels.create(by=self.caller.actor, **self.body)
+        channel, secret = channels.create_as(self.caller, **self.body)
         return Response({**ChannelSerializer(channels.get(channel.id)).data, "secret": secret}, 201)
 
 

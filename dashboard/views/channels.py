@@ -14,7 +14,7 @@ from dashboard.forms.base import posted, refusals_shown_on, render_form
 from dashboard.forms.settings import ChannelForm
 from dashboard.frame import with_fleet
 from dashboard.navigation import fleet_url
-from dashboard.scopes import actor, find, requires
+from dashboard.scopes import access_of, actor, find, requires
 
 
 @sensitive_post_parameters("url")
@@ -64,4 +64,4 @@ def delete(request: HttpRequest, channel_id: int) -> HttpResponse:
 def _add(request: HttpRequest, fleet: Fleet, form: ChannelForm) -> tuple[Channel, str | None]:
     if store.exists(fleet, form.cleaned_data["url"], form.cleaned_data["name"]):  # a reloaded page
         raise Conflict("This channel is already there. To add it again, give it another name.", field="name")
-    return store.create(fleet, by=actor(request), **form.cleaned_data)
+    return store.create_as(access_of(request), fleet, **form.cleaned_data)

@@ -31,7 +31,7 @@ def pack(channel: Channel, now: datetime, *, urgent_only: bool) -> list[Batch]:
     deliveries = _in_turn(list(pending[:WEBHOOKS_CONSIDERED]), now)[:WEBHOOKS_PER_TURN]
     return [
         Batch([delivery], webhooks.payload(channel, facts, delivery.id))
-        for delivery, facts in zip(deliveries, facts_of(deliveries, channel.fleet.name), strict=True)
+        for delivery, facts in zip(deliveries, facts_of(deliveries, channel), strict=True)
     ]
 
 
@@ -60,5 +60,5 @@ def _for_people(channel: Channel, pending: list[Delivery], now: datetime) -> lis
 
 def _message(channel: Channel, deliveries: list[Delivery]) -> Message:
     if len(deliveries) == 1:
-        return wording.single(facts_of(deliveries, channel.fleet.name)[0])
+        return wording.single(facts_of(deliveries, channel)[0])
     return wording.digest(channel.fleet.name, deliveries, Head.latest())

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from breaker.store import links
-from breaker.store.models import AuditEntry, Delivery, Installation
+from breaker.store.models import AuditEntry, Channel, Delivery, Installation
 
 
 class Head(NamedTuple):
@@ -41,9 +41,15 @@ class Facts:
         return links.kills() if self.kind in ("killed", "released") else links.home()
 
 
-def facts_of(deliveries: Sequence[Delivery], fleet: str) -> list[Facts]:
+def facts_of(deliveries: Sequence[Delivery], channel: Channel) -> list[Facts]:
     entries = AuditEntry.objects.in_bulk([delivery.entry for delivery in deliveries])
-    return [_facts(delivery, entries.get(delivery.entry), fleet) for delivery in deliveries]
+    found = [_facts(delivery, entries.get(delivery.entry), channel.fleet.name) for delivery in deliveries]
+    across_fleets = [facts for facts in found if not facts.fleet and "in_flight" in facts.data]
+    if across_fleets and (not channel.hears_installation or channel.fleet.members.exists()):
+        for facts in across_fleets:  # a team hears of a kill of all fleets, but not of other teams' work
+            facts.data.pop("in_flight")
+            facts.data.pop("in_flight_count", None)
+    return found
 
 
 def _facts(delivery: Delivery, entry: AuditEntry | None, fleet: str) -> Facts:

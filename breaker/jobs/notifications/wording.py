@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from datetime import timedelta
 
 from breaker.engine import clock
+from breaker.engine.wording import listed
 from breaker.jobs.notifications.escaping import escaped
 from breaker.jobs.notifications.events import Facts, Head
 from breaker.jobs.notifications.people import Message, Tone
@@ -38,7 +39,9 @@ _BY_SEVERITY: tuple[Tone, ...] = ("failure", "warning", "info", "success")
 
 def single(facts: Facts) -> Message:
     template, _, tone = _kind(facts.kind)
-    actor, data = escaped(facts.actor or "Somebody", 40), facts.data
+    data = facts.data
+    people = [one["actor"] for one in data.get("approved_by", ())] or [facts.actor or "Somebody"]
+    actor = escaped(listed(people, "and"), 80)
     subject = _subject(facts.subject) if facts.fleet or facts.subject != "fleet" else "every fleet"
     title = template.format(subject=subject, actor=actor, verdict=data.get("verdict", "ended"))
     lines = [escaped(str(data[key]), 300) for key in ("detail", "probe_failure") if data.get(key)]

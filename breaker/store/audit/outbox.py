@@ -9,6 +9,8 @@ from breaker.store.models import AuditEntry, Channel, Delivery
 ALARMS = ("drill_failed", "audit_broken")
 # These pass everything that is queued. A release goes with the kills, so that they keep their order.
 URGENT = frozenset({"killed", "released", *ALARMS})
+# Of the events that name no fleet, these concern every team.
+FOR_EVERYONE = frozenset({"killed", "released", "audit_broken"})
 
 
 class _Listener(NamedTuple):
@@ -23,6 +25,8 @@ def enqueue(fleet: str, entries: Sequence[AuditEntry]) -> None:
     channels = Channel.objects.filter(fleet__throwaway=False).order_by("id")
     if fleet:
         channels = channels.filter(fleet__name=fleet)
+    elif any(entry.kind not in FOR_EVERYONE for entry in entries):
+        channels = channels.filter(hears_installation=True)
     listeners = [_Listener(*row) for row in channels.values_list(*_Listener._fields)]
     Delivery.objects.bulk_create(
         Delivery(

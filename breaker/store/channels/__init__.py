@@ -4,7 +4,7 @@ import base64
 import json
 import secrets
 from collections.abc import Collection
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from django.db import transaction
 from django.db.models import Count, OuterRef, QuerySet, Subquery
@@ -14,9 +14,10 @@ from breaker.engine.commands import Actor
 from breaker.engine.errors import Conflict, Invalid, NotFound
 from breaker.engine.names import clean_name
 from breaker.store import audit, encryption
+from breaker.store.accounts.access import Access
 from breaker.store.audit import outbox
 from breaker.store.channels import addresses
-from breaker.store.models import Channel, Delivery, Fleet, Installation
+from breaker.store.models import Channel, Delivery, Fleet, Installation, Scope
 
 MOST_CHANNELS = 50  # in a fleet: each costs a row for every event, written while agents wait
 DEFAULT_REMIND_MINUTES = 30
@@ -58,6 +59,8 @@ def create(
     events: Collection[str] | None = None,
     name: str = "",
     remind_minutes: int | None = None,
+    *,
+    hears_installation: bool = True,
 ) -> tuple[Channel, str | None]:
     """The channel and, for a webhook, its signing secret, which is not shown again."""
     address = addresses.read(url)
@@ -74,6 +77,7 @@ def create(
         events=_clean_events(events or (PAGER_EVENTS if address.service in PAGERS else DEFAULT_EVENTS)),
         remind_minutes=_clean_reminder(remind_minutes, is_webhook),
         created_by=by.name,
+        hears_installation=hears_installation,
     )
     with transaction.atomic():
         Installation.lock()
@@ -82,6 +86,13 @@ def create(
         channel.save()
         _log("channel_created", channel, by)
     return channel, secret
+
+
+def create_as(access: Access, fleet: Fleet, url: str, **options: Any) -> tuple[Channel, str | None]:
+    """A channel tells no more than the person who adds it may read."""
+    if not set(options.get("events") or ()).isdisjoint(audit.INSTALLATION_KINDS):
+        access.require(Scope.ADMIN, None)
+    return create(fleet, url, access.actor, hears_installation=access.sees_every_fleet, **options)
 
 
 @transaction.atomic

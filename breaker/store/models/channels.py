@@ -20,6 +20,9 @@ class Channel(models.Model):
     fingerprint = models.CharField(max_length=64, help_text="The same for channels with the same address.")
     events = models.JSONField(help_text="Audit kinds.")
     remind_minutes = models.PositiveIntegerField(help_text="0 for no reminders.")
+    hears_installation = models.BooleanField(
+        db_default=True, default=True, help_text="False if whoever added it had a role in single fleets only."
+    )
     created_at = models.DateTimeField(default=timezone.now)
     created_by = models.CharField(max_length=200)
 
