@@ -15,6 +15,7 @@ from rest_framework.response import Response
 from breaker.api.base import Endpoint
 from breaker.engine import quantities
 from breaker.engine.errors import Conflict
+from breaker.store import locks
 from breaker.store.models import StoredAnswer
 
 HEADER = "Idempotency-Key"
@@ -64,8 +65,10 @@ def stored_answer(view: Endpoint) -> Iterator[StoredAnswer]:
     meaning = [type(view).__name__, view.kwargs, view.body]
     request = _digest(json.dumps(meaning, sort_keys=True, default=_plain))
     with transaction.atomic():
-        stored, _ = StoredAnswer.objects.select_for_update().get_or_create(
-            user=view.caller.user, key=_digest(_key(view)), defaults={"request": request}
+        stored, _ = locks.outwait(
+            lambda: StoredAnswer.objects.select_for_update().get_or_create(
+                user=view.caller.user, key=_digest(_key(view)), defaults={"request": request}
+            )
         )
         if stored.request != request:
             detail = f"Nothing was done: this {HEADER} was used for another request. Send a new key, or none."

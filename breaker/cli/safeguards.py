@@ -4,11 +4,12 @@ from django.conf import settings
 from django.db import connection
 
 from breaker import __version__
-from breaker.cli import CommandError, database, say
+from breaker.cli import CommandError, database, pooling, say
 
 
 def refuse_mismatch() -> None:
     """An entry under another key breaks the audit chain, and that key opens no channel to tell of a trip."""
+    pooling.refuse_transaction_mode()
     if _is_from_a_later_release():
         raise CommandError(
             f"A later release than {__version__} has migrated {database.describe()}. "

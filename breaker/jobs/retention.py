@@ -1,7 +1,7 @@
 """Deletes what no decision needs any more, in batches small enough that agents do not notice.
 
 Trips, kills, policies and the audit log are never deleted. Nor is a subject that is stopped, or whose
-meters still count something.
+meters still count something. Ages are by the trusted time, so a clock that jumps ahead deletes nothing.
 """
 
 import time
@@ -15,7 +15,7 @@ from django.utils import timezone
 from breaker.engine import clock
 from breaker.engine.names import FLEET
 from breaker.engine.policy.model import Policy
-from breaker.store import fleets, ledger
+from breaker.store import fleets, ledger, trusted_time
 from breaker.store.models import ActionRow, CacheEntry, Fleet, MarkRow, StoredAnswer, SubjectRow
 
 BATCH_SIZE = 500
@@ -26,17 +26,19 @@ RUN_SECONDS = 45
 
 def forget_actions() -> None:
     deadline = time.monotonic() + RUN_SECONDS
+    cutoff, now = _cutoff(), trusted_time.now()
     for fleet in Fleet.objects.real().order_by("?"):
-        old = ActionRow.objects.filter(fleet=fleet, number__lt=_cutoff(), open_until=None).order_by("number")
-        lapsed = MarkRow.objects.filter(fleet=fleet, keep_until__lte=clock.now()).order_by("keep_until")
+        old = ActionRow.objects.filter(fleet=fleet, number__lt=cutoff, open_until=None).order_by("number")
+        lapsed = MarkRow.objects.filter(fleet=fleet, keep_until__lte=now).order_by("keep_until")
         for rows in (old, lapsed):
             while time.monotonic() < deadline and _delete_batch(fleet, rows):
                 time.sleep(PAUSE_SECONDS)
 
 
 def forget_subjects() -> None:
+    cutoff = _cutoff()
     for fleet in Fleet.objects.real():
-        idle = SubjectRow.objects.filter(fleet=fleet, seen_at__lt=_cutoff()).exclude(name=FLEET)
+        idle = SubjectRow.objects.filter(fleet=fleet, seen_at__lt=cutoff).exclude(name=FLEET)
         for batch in _batches(idle):
             if not _forgettable(fleet, fleets.policy_of(fleet), batch):
                 continue
@@ -61,12 +63,12 @@ def forget_cached() -> None:
 
 
 def forget_answers() -> None:
-    StoredAnswer.objects.lapsed().delete()
+    StoredAnswer.objects.lapsed(trusted_time.as_datetime()).delete()
 
 
 def _cutoff() -> clock.Instant:
     days: int = settings.BREAKER_RETENTION_DAYS
-    return clock.now() - days * clock.DAY
+    return trusted_time.now() - days * clock.DAY
 
 
 def _delete_batch(fleet: Fleet, rows: QuerySet[ActionRow] | QuerySet[MarkRow]) -> bool:
@@ -87,7 +89,7 @@ def _batches(rows: QuerySet[SubjectRow]) -> Iterator[list[SubjectRow]]:
 
 
 def _forgettable(fleet: Fleet, policy: Policy, rows: list[SubjectRow]) -> set[str]:
-    now = clock.now()
+    now = trusted_time.now()
     names = {row.name for row in rows if not row.subject.trip and not _still_counts(policy, row, now)}
     lasting = [name for name in names if not name.startswith("run:")]
     marks = MarkRow.objects.filter(fleet=fleet, subject__in=lasting, keep_until__gt=now)

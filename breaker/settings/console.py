@@ -14,6 +14,7 @@ CONSOLE_MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "dashboard.access.middleware.LateUpdateMiddleware",
+    "dashboard.access.middleware.FullDiskMiddleware",
     "dashboard.access.errors.OutageMiddleware",
 ]
 

@@ -14,7 +14,7 @@ from breaker.engine.decisions.draft import Draft
 from breaker.engine.errors import BreakerError, Forbidden, Invalid, NotFound
 from breaker.engine.names import clean_subject
 from breaker.engine.state.trips import Approval
-from breaker.store import fleets, ledger
+from breaker.store import disk, fleets, ledger
 from breaker.store.accounts import approvers
 from breaker.store.accounts.access import Access
 from breaker.store.free_text import clean_reason, storable
@@ -37,6 +37,7 @@ def clean_minutes(minutes: Decimal) -> Decimal:
 
 def pause(fleet: str, subject: str, by: Actor, reason: str = "") -> Decided:
     name = fleets.get(fleet).name
+    disk.make_room(for_stop=True)
     return _or_raise(_apply(name, [Pause(subject=clean_subject(subject), by=by, reason=reason)])[0])
 
 

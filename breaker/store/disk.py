@@ -26,28 +26,31 @@ def require_room() -> None:
     """Raises while the disk is full. It looks a few times a second at most, since every commit calls it."""
     global _had_room_at  # noqa: PLW0603
     if time.monotonic() - _had_room_at >= CHECK_SECONDS:
-        if is_full():
+        if not keep_reserve():
             raise Unavailable("The server's disk is full, so the answer is no. Free some space on it.")
         _had_room_at = time.monotonic()
 
 
-def is_full() -> bool:
-    """Also makes the reserve whole, if there is room for that."""
+def has_room() -> bool:
+    """Whether a whole reserve fits, with some to spare."""
     if (reserve := _reserve()) is None:
-        return False
-    size = _size_of(reserve)
-    missing = max(RESERVE_BYTES - size, 0)
-    if shutil.disk_usage(reserve.parent).free < missing + SPARE_BYTES:
         return True
-    if missing:
+    return shutil.disk_usage(reserve.parent).free + _size_of(reserve) >= RESERVE_BYTES + SPARE_BYTES
+
+
+def keep_reserve() -> bool:
+    """Make the reserve whole. False if the disk has no room."""
+    if not has_room():
+        return False
+    if (reserve := _reserve()) and (size := _size_of(reserve)) < RESERVE_BYTES:
         try:
             reserve.touch(0o600)
             with reserve.open("r+b") as file:
                 file.seek(size)
-                file.write(os.urandom(missing))  # zeros would take no room on a disk that compresses
+                file.write(os.urandom(RESERVE_BYTES - size))  # a disk that compresses would shrink zeros
         except OSError:
-            return True
-    return False
+            return False
+    return True
 
 
 def make_room(*, for_stop: bool) -> None:

@@ -6,7 +6,7 @@ from breaker.engine import clock
 from breaker.engine.commands import Actor
 from breaker.engine.errors import Conflict, NotFound, no_reason
 from breaker.engine.names import FLEET, clean_subject, new_id
-from breaker.store import audit, fleets
+from breaker.store import audit, disk, fleets
 from breaker.store.accounts.access import Access
 from breaker.store.free_text import clean_reason, storable
 from breaker.store.ledger import evidence, kill_cache
@@ -17,6 +17,7 @@ def engage(by: Actor, fleet: str | None = None, subject: str = FLEET, reason: st
     """Kill a subject in one fleet or all. Also says whether the kill is new, or this actor's was engaged."""
     subject = clean_subject(subject)
     covered = None if fleet is None else fleets.get(fleet)
+    disk.make_room(for_stop=True)
     with transaction.atomic():
         installation = Installation.lock()
         if kill := Kill.objects.engaged().filter(fleet=covered, subject=subject, actor=by.name).first():

@@ -3,13 +3,17 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from breaker.engine import clock
 from breaker.engine.policy.model import Policy
 from breaker.engine.wording import listed
-from breaker.store import channels
+from breaker.store import channels, disk
 from breaker.store.accounts.access import people_with
 from breaker.store.audit import background_check
 from breaker.store.fleets import policy_of
+from breaker.store.ledger import policy_cache, rewinding
 from breaker.store.models import Drill, Fleet, Scope
+
+CLOCK_NOTICE_LASTS = clock.DAY
 
 
 class Notice(NamedTuple):
@@ -21,6 +25,9 @@ class Notice(NamedTuple):
 def about_installation() -> Iterator[Notice]:
     if problem := background_check.state().problem:
         yield Notice("audit_broken", f"The audit chain is broken: {problem}.")
+    if not disk.has_room():
+        text = "The server's disk is full, so every agent is refused. Kills still work. Free some space."
+        yield Notice("disk_full", text)
 
 
 def about_fleets(fleets: Sequence[Fleet]) -> Iterator[Notice]:
@@ -35,9 +42,27 @@ def about_fleets(fleets: Sequence[Fleet]) -> Iterator[Notice]:
             yield Notice("channel_failing", warning.text, warning.fleet)
     if unheard:
         yield Notice("no_channel", f"Nobody is told when a breaker trips in {_some(unheard)}.", unheard[0])
+    yield from _clock_jumps(fleets)
+    policy_cache.prefetch(fleets)
     if observing := [fleet.name for fleet in fleets if policy_of(fleet).mode == "observe"]:
         text = f"Rules only observe in {_some(observing)}: they stop nothing."
         yield Notice("observing", text, observing[0])
+
+
+def _clock_jumps(fleets: Sequence[Fleet]) -> Iterator[Notice]:
+    now = clock.now()
+    if rewound := [fleet for fleet in fleets if 0 <= now - fleet.rewound_at < CLOCK_NOTICE_LASTS]:
+        latest = max(rewound, key=lambda fleet: fleet.rewound_at)
+        yield Notice(
+            "clock_jumped",
+            f"The server's clock had jumped ahead, and went back by {clock.describe(latest.rewound_by)}. "
+            f"Windows in {_some([fleet.name for fleet in rewound])} follow the true time again. "
+            "Trips and audit entries from that time keep their wrong dates.",
+            latest.name,
+        )
+    if held := [fleet.name for fleet in fleets if fleet.clock - now > rewinding.TOLERANCE]:
+        text = f"The server's clock has gone back, so windows stand still in {_some(held)}. Check the clock."
+        yield Notice("clock_behind", text, held[0])
 
 
 def about_policy(policy: Policy, fleet: Fleet) -> list[Notice]:

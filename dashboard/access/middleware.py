@@ -2,6 +2,8 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase
 from django.utils.deprecation import MiddlewareMixin
 
+from breaker.store import disk
+
 
 class LateUpdateMiddleware(MiddlewareMixin):
     """Keeps a refused live update from clearing the session cookie.
@@ -14,3 +16,11 @@ class LateUpdateMiddleware(MiddlewareMixin):
         if response.status_code == 401:
             request.COOKIES.pop(settings.SESSION_COOKIE_NAME, None)
         return response
+
+
+class FullDiskMiddleware(MiddlewareMixin):
+    """Lets people sign in while the disk is full, since they may have come to stop an agent."""
+
+    def process_request(self, request: HttpRequest) -> None:
+        if request.path_info.startswith("/accounts/"):
+            disk.make_room(for_stop=False)

@@ -19,6 +19,7 @@ from breaker.engine.names import FLEET
 from breaker.engine.state.totals import NOTHING
 from breaker.engine.state.trips import CURRENT
 from breaker.store.fleets import policy_of
+from breaker.store.ledger import policy_cache
 from breaker.store.ledger.counts import load as load_counts
 from breaker.store.models import ActionRow, Fleet, Kill, SubjectRow, TripRow
 
@@ -38,11 +39,14 @@ def traffic(fleets: list[Fleet]) -> Iterator[Metric]:
     yield counter(
         "events", "Audit entries about breakers and policies.", "fleet kind", rows("events", EVENTS)
     )
-    permits = ((fleet, ActionRow.objects.in_flight().filter(fleet=fleet).count()) for fleet in fleets)
+    in_flight = ActionRow.objects.in_flight().filter(fleet__in=fleets)
+    open_permits = dict(in_flight.values_list("fleet_id").annotate(count=Count("*")))
+    permits = ((fleet, open_permits.get(fleet.id, 0)) for fleet in fleets)
     yield gauge("permits_in_flight", "Permits that have not been reported yet.", "fleet", permits)
 
 
 def usage(fleets: list[Fleet]) -> Iterator[Metric]:
+    policy_cache.prefetch(fleets)
     subjects = {row.fleet_id: row.subject for row in SubjectRow.objects.filter(fleet__in=fleets, name=FLEET)}
     totals = [(fleet, subjects[fleet.id].totals if fleet.id in subjects else NOTHING) for fleet in fleets]
     yield counter("actions", "Actions let through or reported.", "fleet", ((f, t.actions) for f, t in totals))

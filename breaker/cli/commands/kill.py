@@ -9,6 +9,7 @@ import gc
 import os
 
 from breaker.cli import actor, database, safeguards, say
+from breaker.store import disk
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     gc.disable()  # Collecting would only slow the imports of a process that ends right after them.
     os.environ["DJANGO_SETTINGS_MODULE"] = "breaker.cli.kill_settings"
+    disk.make_room(for_stop=True)  # before the database is opened, which takes some
     with database.opened():
         from breaker.store import kills
         from breaker.store.models import Fleet

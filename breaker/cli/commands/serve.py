@@ -40,9 +40,12 @@ def run(args: argparse.Namespace) -> None:
         stack.enter_context(presence.running())
         with database.opened():
             from breaker.jobs.health import expect_jobs
+            from breaker.store import disk, trusted_time
 
             safeguards.refuse_mismatch()
             expect_jobs()
+            trusted_time.advance()
+            disk.keep_reserve()
             # Once more: migrating took a while, and the first start's password must not go unprinted.
             webserver.find_address(address, port)
             first_start = None if args.no_setup else welcome.set_up()

@@ -12,9 +12,11 @@ from breaker.engine.rules.rule import Rule
 from breaker.engine.signals.base import Signal
 from breaker.engine.state.actions import Action
 from breaker.engine.state.meters import Grant, Meter
-from breaker.engine.state.tally import EMPTY
+from breaker.engine.state.tally import EMPTY, Tally
+from breaker.engine.state.windows import BUCKETS
 
 KEPT_SINGLE_GRANTS = 50
+KEPT_PERIODS = 3  # days or months that are over
 CENT = Decimal("0.01")
 
 
@@ -83,7 +85,20 @@ class Budget(Signal):
         self._cover(meter, now)
 
     def _charge(self, meter: Meter, amount: Quantity, action: Action, now: Instant) -> None:
-        meter.tally = meter.tally.plus(amount, self.window, action.booked_at or action.at, now)
+        at, oldest = action.booked_at or action.at, self.window.oldest(now)
+        if meter.tally.first < oldest:
+            self._keep_expired(meter, meter.tally.buckets(), oldest)
+        if at < now and self.window.bucket(at) < oldest:
+            self._keep_expired(meter, {self.window.bucket(at): amount}, oldest)
+        meter.tally = meter.tally.plus(amount, self.window, at, now)
+
+    def _keep_expired(self, meter: Meter, buckets: dict[int, Quantity], oldest: int) -> None:
+        """Remember the latest spending that is out of the window, in case the clock is only ahead."""
+        kept = meter.expired.buckets()
+        kept |= {one: kept.get(one, 0) + amount for one, amount in buckets.items() if one < oldest}
+        latest = sorted(kept)[-KEPT_PERIODS:]
+        first = latest[-1] - BUCKETS if self.window.kind == "sliding" else latest[0]
+        meter.expired = Tally.of({one: amount for one, amount in kept.items() if one >= first})
 
     def _belongs(self, grant: Grant, rule: Rule) -> bool:
         """A grant whose rule was renamed stays with the meter: on the one rule nearest its old limit."""

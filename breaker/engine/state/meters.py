@@ -33,6 +33,7 @@ class Meter(Struct, omit_defaults=True, gc=False):
     peaks: dict[Instant, Quantity] | None = None
     samples: tuple[tuple[Instant, Quantity], ...] = ()  # a budget's earlier readings, for its rate
     told: dict[str, Instant] = {}  # the limits that people were told are near, and until when that holds
+    expired: Tally = EMPTY  # a budget's latest buckets that have left its window: see `rewind`
     memory: Raw = NO_MEMORY  # anything else that a signal keeps, as JSON that only it reads
 
 

@@ -12,6 +12,7 @@ from breaker.store.models import Channel, Delivery, TripRow
 from breaker.store.models.trips import TripQuerySet
 
 KIND = "reminder"
+FAR_AHEAD = timedelta(minutes=10)
 
 
 def remind() -> None:
@@ -21,7 +22,8 @@ def remind() -> None:
     for channel in Channel.objects.filter(remind_minutes__gt=0, fleet__in=fleets, fleet__throwaway=False):
         long_ago = now - timedelta(minutes=channel.remind_minutes)
         is_due = "tripped" in channel.events and channel.reminded_at <= long_ago
-        if is_due and _unanswered(channel).filter(at__lte=long_ago).exists():
+        # One dated in the future tripped while the clock was ahead.
+        if is_due and _unanswered(channel).exclude(at__gt=long_ago, at__lt=now + FAR_AHEAD).exists():
             _queue(channel, now)
 
 

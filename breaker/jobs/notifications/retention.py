@@ -3,8 +3,7 @@
 import logging
 from datetime import timedelta
 
-from django.utils import timezone
-
+from breaker.store import trusted_time
 from breaker.store.models import Delivery
 from breaker.store.models.channels import DeliveryQuerySet
 
@@ -16,7 +15,7 @@ ROWS_PER_COMMIT = 500  # on SQLite, agents wait for each
 
 def forget_deliveries() -> None:
     """A message is given up only when its channel has been refusing. One that nobody tried yet stays."""
-    old = Delivery.objects.filter(created_at__lt=timezone.now() - KEPT)
+    old = Delivery.objects.filter(created_at__lt=trusted_time.as_datetime() - KEPT)
     _delete(old.filter(delivered_at__isnull=False))
     refused = old.pending().filter(failures__gt=0) | old.pending().filter(channel__failures__gt=0)
     if count := _delete(refused):

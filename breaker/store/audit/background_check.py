@@ -47,7 +47,7 @@ def state() -> Progress:
 def advance() -> None:
     """Check the next stretch of the chain."""
     old, now = state(), clock.now()
-    if old.number == 0 and not old.problem and now < old.ended_at + REST:
+    if old.number == 0 and not old.problem and abs(now - old.ended_at) < REST:
         return
     reached = verify.verify(after=verify.Verification(old.number, old.head), limit=STRIDE)
     if reached.ok and reached.number == old.number + STRIDE:

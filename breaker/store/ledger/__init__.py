@@ -18,10 +18,20 @@ from breaker.engine.decide import decide
 from breaker.engine.decisions import booking
 from breaker.engine.decisions.draft import Draft
 from breaker.engine.errors import BreakerError, NotFound, undecided
+from breaker.engine.rewind import Rewind
 from breaker.engine.state.events import Event
 from breaker.engine.state.rows import Writes
 from breaker.store import audit, codec, locks
-from breaker.store.ledger import counts, evidence, heads, kill_cache, policy_cache, row_cache, tables
+from breaker.store.ledger import (
+    counts,
+    evidence,
+    heads,
+    kill_cache,
+    policy_cache,
+    rewinding,
+    row_cache,
+    tables,
+)
 from breaker.store.ledger.heads import Head
 from breaker.store.models import ActionRow, Fleet, Installation, TripRow
 from breaker.store.models.fleets import new_stamp
@@ -30,6 +40,7 @@ from breaker.store.spend import totals
 logger = logging.getLogger(__name__)
 
 EXPIRED_PER_STEP = 100
+FLEETS_PER_STEP = 10
 STEP_PAUSE_SECONDS = 0.01
 EXPIRY_RUN_SECONDS = 20  # a backlog is spread over several runs, so that the job does not look stalled
 
@@ -63,9 +74,10 @@ def expire_due() -> None:
     deadline = time.monotonic() + EXPIRY_RUN_SECONDS
     while time.monotonic() < deadline:
         stepped = False
-        for name in Fleet.objects.filter(next_expiry__lte=clock.now()).values_list("name", flat=True):
+        due = list(Fleet.objects.filter(next_expiry__lte=clock.now()).values_list("name", flat=True))
+        for start in range(0, len(due), FLEETS_PER_STEP):
             with suppress(AuditLogLocked):
-                with locked_if_free([name]) as ledgers:
+                with locked_if_free(due[start : start + FLEETS_PER_STEP]) as ledgers:
                     pass
                 stepped |= bool(ledgers)
             time.sleep(STEP_PAUSE_SECONDS)
@@ -132,12 +144,13 @@ class Ledger:
     """A locked fleet."""
 
     def __init__(self, head: Head) -> None:
-        self.head = head
+        now = clock.now()
+        self.head = head = rewinding.detect(head, now)
         self.policy = policy_cache.policy_of(head)
         self.kill_cache = kill_cache.current(head.latches_stamp)
         self.rows = row_cache.cached.take(head.id, head.state_stamp)
         self.rows.kills = self.kill_cache.kills_of(head.id)
-        self.now = max(clock.now(), head.clock)
+        self.now = max(now, head.clock)
         self.events: list[Event] = []
         self.spend = totals.Changes(head.id, self.policy.days)
         self._next_expiry = head.next_expiry
@@ -146,6 +159,8 @@ class Ledger:
         self._counts: Counter[str] = Counter()
         self._evidence = evidence.EvidenceCollector(head.id)
         self._changed = False
+        self._rewinding = bool(head.rewinding)
+        self._correct_rows()
 
     @property
     def is_due(self) -> bool:
@@ -185,10 +200,13 @@ class Ledger:
         kills = self.rows.kills
         self.rows = row_cache.read_through(self.head.id)
         self.rows.kills = kills
+        self._correct_rows()
         self._changed = True
 
     def expire(self, limit: int) -> None:
         """Record up to `limit` permits and probes that have run out. The rest keep their reservations."""
+        if self._rewinding:
+            self._rewind(limit)
         fleet_id = self.head.id
         permits = ActionRow.objects.filter(fleet_id=fleet_id, open_until__isnull=False)
         probes = TripRow.objects.filter(fleet_id=fleet_id, probe_until__isnull=False)
@@ -200,7 +218,7 @@ class Ledger:
         self._expire(Expire(tuple(lost), ended))
         self.write()
         ends = (permits.aggregate(at=Min("open_until"))["at"], probes.aggregate(at=Min("probe_until"))["at"])
-        self._next_expiry = min(at or clock.NEVER for at in ends)
+        self._next_expiry = 0 if self._rewinding else min(at or clock.NEVER for at in ends)
         self._changed = True
 
     def new_head(self) -> Head:
@@ -214,7 +232,20 @@ class Ledger:
             state_stamp=new_stamp() if self._changed else self.head.state_stamp,
             trips_stamp=self._trips_stamp,
             counts=counts.added(self.head.counts, added),
+            rewinding=self._rewinding,
         )
+
+    def _rewind(self, limit: int) -> None:
+        writes, is_done = rewinding.step(self.head, self.policy, self.now, self.spend, limit)
+        self._rewinding = not is_done
+        self.absorb(writes)
+        self.forget()
+
+    def _correct_rows(self) -> None:
+        """Rows may be dated in the future until the clock is back where it had been."""
+        rewind = Rewind(self.head.rewound_at, self.head.rewound_by)
+        if self.head.clock < rewind.at + rewind.by:
+            rewinding.correct_on_reading(self.rows, rewind, self.policy, lambda: self.now)
 
     def _expire(self, command: Expire) -> None:
         self.now += 1

@@ -21,13 +21,25 @@ class Head(NamedTuple):
     policy_stamp: int
     trips_stamp: int
     counts: str
+    rewound_at: int
+    rewound_by: int
+    rewinding: bool
     latches_stamp: int | None
 
 
 _SELECT = (
     f"SELECT {', '.join(Head._fields[:-1])}, (SELECT latches_stamp FROM store_installation) FROM store_fleet"  # noqa: S608
 )
-_CHANGING = ("clock", "next_expiry", "state_stamp", "trips_stamp", "counts")
+_CHANGING = (
+    "clock",
+    "next_expiry",
+    "state_stamp",
+    "trips_stamp",
+    "counts",
+    "rewound_at",
+    "rewound_by",
+    "rewinding",
+)
 _NEW_VALUES = ", ".join(f"column{number}" for number in range(2, len(_CHANGING) + 2))
 
 

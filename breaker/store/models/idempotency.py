@@ -1,5 +1,5 @@
 import json
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import models
@@ -11,8 +11,8 @@ KEPT_FOR = timedelta(days=7)
 
 
 class StoredAnswerQuerySet(models.QuerySet["StoredAnswer"]):
-    def lapsed(self) -> "StoredAnswerQuerySet":
-        return self.filter(at__lt=timezone.now() - KEPT_FOR)
+    def lapsed(self, now: datetime) -> "StoredAnswerQuerySet":
+        return self.filter(at__lt=now - KEPT_FOR)
 
 
 class StoredAnswer(models.Model):
