@@ -4,6 +4,7 @@ import math
 import threading
 from collections import OrderedDict
 from collections.abc import Iterable, Mapping
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
@@ -11,7 +12,8 @@ from breaker.engine.commands import Ask, Command, Report, Reports
 from breaker.engine.policy.model import Policy
 from breaker.engine.state.actions import Call
 from breaker.engine.state.rows import Rows, Table
-from breaker.store.ledger import tables
+from breaker.store.accounts import approvers
+from breaker.store.ledger import holds, tables
 
 Row = TypeVar("Row")
 
@@ -24,6 +26,9 @@ def read_through(fleet_id: int) -> Rows:
         actions=Table(lambda key: tables.ACTIONS.read(fleet_id, [key])[key]),
         trips=Table(lambda key: tables.TRIPS.read(fleet_id, [key])[key]),
         marks=Table(lambda key: tables.MARKS.read(fleet_id, [key])[key]),
+        holds=Table(partial(holds.read, fleet_id)),
+        hold_ids=Table(partial(holds.latest_id, fleet_id)),
+        withdrawn=partial(approvers.withdrawn, fleet_id),
     )
 
 

@@ -4,6 +4,7 @@ from breaker.store.models.cache import CacheEntry
 from breaker.store.models.channels import Channel, Delivery
 from breaker.store.models.drills import Drill, DrillSchedule
 from breaker.store.models.fleets import Fleet, PolicyVersion
+from breaker.store.models.holds import HoldRow
 from breaker.store.models.idempotency import StoredAnswer
 from breaker.store.models.jobs import JobRun
 from breaker.store.models.kills import Kill
@@ -23,6 +24,7 @@ __all__ = [
     "Drill",
     "DrillSchedule",
     "Fleet",
+    "HoldRow",
     "Installation",
     "JobRun",
     "Kill",
