@@ -1,5 +1,7 @@
 """One agent, run or other subject: its state, its meters and what it did."""
 
+from typing import NamedTuple
+
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -14,12 +16,21 @@ from breaker.store import codec
 from breaker.store.fleets import policy_of
 from breaker.store.models import ActionRow, Fleet, Scope, SubjectRow, TripRow
 from dashboard.frame import frame_of, with_fleet
-from dashboard.paging import SIZE, page_of, parameter
+from dashboard.paging import SIZE, Page, page_of, parameter
 from dashboard.queries import activity
 from dashboard.queries.states import statuses
 from dashboard.scopes import requires
 
 TRIPS_SHOWN = 5
+
+
+class Steps(NamedTuple):
+    """Which of a run's steps a page shows."""
+
+    in_order: bool
+    first: int
+    last: int
+    deleted: int  # by retention; known on the last page only
 
 
 @requires(Scope.READ)
@@ -34,9 +45,9 @@ def subject(request: HttpRequest, fleet: Fleet, prefix: str = "") -> HttpRespons
     actions = ActionRow.objects.filter(fleet=fleet).order_by("-number")
     # Only these have an index; for the rest, a subject remembers its last few.
     indexed = kind in ("agent", "run", "fleet")
-    page = page_of(
-        request, actions.through(name) if indexed else actions.filter(number__in=row.subject.recent)
-    )
+    own = actions.through(name) if indexed else actions.filter(number__in=row.subject.recent)
+    in_order = kind == "run" and parameter(request, "order") != "newest"
+    page = page_of(request, own.reverse() if in_order else own)
     meters = readings(policy_of(fleet), name, row.subject, clock.now())
     context = {
         "fleet": fleet,
@@ -51,8 +62,16 @@ def subject(request: HttpRequest, fleet: Fleet, prefix: str = "") -> HttpRespons
         "trips": TripRow.objects.brief().filter(fleet=fleet, subject=name).order_by("-at")[:TRIPS_SHOWN],
     }
     if kind == "run":
+        context["steps"] = _steps(page, row.subject, in_order)
         context["handoffs"] = [one.action for one in actions.through(name).filter(kind="handoff")[:SIZE]]
     return render(request, "dashboard/subject.html", context)
+
+
+def _steps(page: Page[ActionRow], run: Subject, in_order: bool) -> Steps:
+    before = (page.previous or 0) * SIZE
+    last = before + len(page.rows)
+    is_last_page = page.next is None and bool(page.rows or not before)
+    return Steps(in_order, before + 1, last, max(int(run.totals.actions) - last, 0) if is_last_page else 0)
 
 
 def _row(fleet: Fleet, name: str) -> SubjectRow:
