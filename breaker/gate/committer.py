@@ -12,7 +12,7 @@ from django.core.cache import cache
 from breaker.engine.answers import Answer
 from breaker.engine.commands import Ask, Reports
 from breaker.engine.errors import BreakerError, Unavailable
-from breaker.gate import database
+from breaker.gate import database, token_labels
 from breaker.gate.batch import Batch, Entry
 from breaker.gate.callers import Caller
 from breaker.gate.database import DatabaseThread
@@ -75,6 +75,8 @@ class Committer:
         self._failing = False
 
     async def submit(self, caller: Caller, command: Ask | Reports) -> Answer:
+        if caller.token.labels:
+            token_labels.pin(command, caller.token.labels)
         weight = max(len(command.items), 1) if isinstance(command, Reports) else 1
         queue = self._queues.get(caller.fleet)
         if not self._has_room((queue.weight if queue else 0) + weight, weight):

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from breaker.engine.answers import Permit, Receipt, Refusal
 from breaker.engine.parsing import parse_ask, parse_reports, parse_status, parse_strict
-from breaker.gate import replies
+from breaker.gate import replies, token_labels
 from breaker.gate.callers import Caller, Callers
 from breaker.gate.committer import Committer
 from breaker.gate.database import DatabaseThread
@@ -70,6 +70,7 @@ async def reports(services: Services, request: Request) -> Response:
 async def status(services: Services, request: Request) -> Response:
     caller = await services.callers.identify(request)
     query = parse_status(request.query, caller.pinned_agent)
+    query.call.labels = query.call.labels | caller.token.labels
     subjects = query.call.subjects().values()
     watcher, loop = services.watcher, asyncio.get_running_loop()
     deadline = loop.time() + query.wait_seconds
@@ -80,7 +81,8 @@ async def status(services: Services, request: Request) -> Response:
         while True:
             alarm.clear()
             found = await watcher.read(caller, subjects)
-            response, version = replies.status(found.stops(subjects), found.kills, query.strict)
+            kills = token_labels.kills_for(found.kills, caller.token.labels)
+            response, version = replies.status(found.stops(subjects), kills, query.strict)
             if version != query.version or loop.time() >= deadline or watcher.closing or gone.done():
                 return response
             with suppress(TimeoutError):

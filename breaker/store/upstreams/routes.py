@@ -33,7 +33,7 @@ _cached: tuple[kill_cache.KillCache | None, dict[tuple[int, str], Route]] = (Non
 def cached(fleet_id: int, name: str) -> Route | None:
     """Makes no query, so it may run on the event loop. On None, call `load` on a database thread."""
     seen, routes = _cached
-    return routes.get((fleet_id, name.lower())) if seen is kill_cache._cached else None
+    return routes.get((fleet_id, name.lower())) if seen is kill_cache.latest() else None
 
 
 def load(fleet_id: int, name: str) -> Route:
@@ -42,7 +42,7 @@ def load(fleet_id: int, name: str) -> Route:
     if route := cached(fleet_id, name):
         return route
     seen, routes = _cached
-    if seen is not (latest := kill_cache._cached):
+    if seen is not (latest := kill_cache.latest()):
         routes = {}
         _cached = (latest, routes)
     upstream = upstreams.get(fleet_id, name)
