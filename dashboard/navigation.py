@@ -12,6 +12,7 @@ SECTIONS = (
     ("trips", "Trips"),
     ("agents", "Agents"),
     ("runs", "Runs"),
+    ("spend", "Spend"),
     ("handoffs", "Hand-offs"),
     ("policy", "Policy"),
     ("tuning", "Tuning"),

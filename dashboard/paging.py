@@ -1,14 +1,15 @@
 """Long lists, a page at a time. Nothing is counted, since that would read the whole list."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-from django.db.models import Model, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from breaker.store.free_text import storable
 
-Row = TypeVar("Row", bound=Model)
+Row = TypeVar("Row")
 
 SIZE = 50
 
@@ -20,7 +21,7 @@ class Page(Generic[Row]):
     next: int | None
 
 
-def page_of(request: HttpRequest, rows: QuerySet[Row], size: int = SIZE) -> Page[Row]:
+def page_of(request: HttpRequest, rows: QuerySet[Any, Row] | Sequence[Row], size: int = SIZE) -> Page[Row]:
     asked = request.GET.get("page", "")
     number = max(int(asked), 1) if asked.isdecimal() and len(asked) < 7 else 1
     found = list(rows[(number - 1) * size : number * size + 1])

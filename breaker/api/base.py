@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from breaker.api.errors import NotAllowed
-from breaker.api.fields import Choices, Input, Query
+from breaker.api.fields import Input, Query
 from breaker.engine.errors import Invalid, Unauthorized
 from breaker.engine.parsing import decode_json
 from breaker.engine.wording import echo, listed, quoted
@@ -30,7 +30,7 @@ class Operation(NamedTuple):
 def operation(
     name: str,
     scope: Scope | None,
-    answers: Mapping[int, Any],
+    answers: Mapping[Any, Any],
     *,
     query: type[Query] = Query,
     body: type[Input] | None = None,
@@ -103,8 +103,9 @@ class Endpoint(APIView):
 
 def _parameters(request: Request, form: type[Query]) -> dict[str, Any]:
     given: dict[str, Any] = {}
+    declared = form().fields
     for name, values in request.query_params.lists():
-        if isinstance(form._declared_fields.get(name), Choices):
+        if getattr(declared.get(name), "repeatable", False):
             given[name] = ",".join(values)
         elif len(set(values)) > 1:
             raise Invalid(f"{quoted(name)} is given twice.", field=echo(name))

@@ -131,6 +131,8 @@ class Flag(Value):
 class Choices(serializers.MultipleChoiceField):
     """One or more, as a list or with commas between them."""
 
+    repeatable = True  # in a query
+
     def to_internal_value(self, data: object) -> Any:
         items = data if isinstance(data, list) else [data]
         words = [word for item in items for word in str(item).replace("-", "_").split(",")]

@@ -27,6 +27,7 @@ COMMANDS = {
     "token": "create and revoke tokens",
     "upstream": "add and remove the providers behind the proxy",
     "policy": "check, apply or export a policy",
+    "spend": "show who spent what",
     "audit": "verify the audit log",
     "replay": "show what a policy would have stopped, in a file or a fleet's history",
     "drill": "prove that the running server stops agents",

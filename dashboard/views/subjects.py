@@ -11,8 +11,10 @@ from dashboard.frame import chosen_fleet, frame_of
 from dashboard.paging import page_of, parameter
 from dashboard.queries.states import SubjectStatus, statuses
 from dashboard.scopes import requires
+from dashboard.sorting import order_of
 
 TABS = {"agent": "Agents", "target": "Targets", "action": "Actions", "labels": "Labels"}
+COLUMNS = ("name", "actions", "errors", "spend", "seen_at")
 
 
 @requires(Scope.READ)
@@ -32,7 +34,8 @@ def runs(request: HttpRequest) -> HttpResponse:
 def _listing(request: HttpRequest, kind: str, context: dict[str, object]) -> HttpResponse:
     fleet = chosen_fleet(request)
     of_kind = Q(kind__startswith="labels.") if kind == "labels" else Q(kind=kind)
-    rows = SubjectRow.objects.filter(of_kind, fleet=fleet).order_by("-seen_at", "-id")
+    order = order_of(request, COLUMNS, "-seen_at")
+    rows = SubjectRow.objects.filter(of_kind, fleet=fleet).order_by(order.of(order.column), order.of("id"))
     if words := parameter(request, "q"):
         # Stored names start with their kind, which "agent" must not match, though "agent:bot" may.
         own_name = F("name") if ":" in words else Substr("name", len(kind) + 2)
@@ -43,6 +46,7 @@ def _listing(request: HttpRequest, kind: str, context: dict[str, object]) -> Htt
     context |= {
         "fleet": fleet,
         "kind": kind,
+        "order": order,
         "page": page,
         "listed": [(one, agents.get(one.row.name)) for one in listed],
     }

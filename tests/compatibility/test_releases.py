@@ -4,6 +4,7 @@ import gzip
 import json
 import sqlite3
 from contextlib import closing
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -50,6 +51,12 @@ def opened_whole(server, folder):
     found = stored(fleet)
     for name, frozen in facts["lists"].items():
         assert frozen and [entry for entry in frozen if not holds(found[name], [entry])] == []
+    booked = [
+        action for action in found["actions"] if action["state"] != "open" and not action.get("anomaly")
+    ]
+    total = server.admin.get("spend", fleet=FLEET, since="2020-01-01").expect(200).total
+    assert Decimal(total["cost"]) == sum(Decimal(action.get("cost", 0)) for action in booked) > 0
+    assert total["actions"] == len(booked)
     assert server.admin.get(f"fleets/{FLEET}").policy == (folder.parent / "policy.yaml").read_text()
     assert "unchecked" not in server.cli("audit", "verify", "--head", facts["head"]).stderr
     return fleet

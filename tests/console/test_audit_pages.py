@@ -11,7 +11,7 @@ from django.core.cache import cache
 from django.utils import timezone
 
 from breaker.engine.commands import SYSTEM, Actor
-from breaker.store import audit
+from breaker.store import audit, spreadsheets
 from breaker.store.audit import background_check
 from breaker.store.models import AuditEntry
 from dashboard import exports, paging
@@ -168,5 +168,5 @@ def test_no_cell_is_a_formula_however_a_spreadsheet_splits_it(text, delimiter):
 
 
 def test_ordinary_text_is_left_alone_and_a_long_cell_is_cut():
-    assert exports.cell("costs -5, a=b") == "costs -5, a=b"
-    assert len(exports.cell("x" * 50_000)) < 32_767
+    assert spreadsheets.cell("costs -5, a=b") == "costs -5, a=b"
+    assert len(spreadsheets.cell("x" * 50_000)) < 32_767

@@ -25,6 +25,7 @@ PUBLIC = {
 LEAST = {
     ("viewer", "viewer"): """
         console:now console:status console:trips console:agents console:agent console:runs console:run
+        console:spend console:spend_runs
         console:subject console:handoffs console:tuning console:tuning_readings console:readiness
         console:policy console:policy_version console:audit console:audit_csv console:audit_jsonl
         console:tokens console:account mfa_index account_change_password account_reauthenticate

@@ -14,6 +14,7 @@ tags:
   - {name: trips, description: "A trip is one opening of a subject's breaker. Only a person closes it."}
   - {name: kills, description: "A separate latch, which also cancels work in flight."}
   - {name: meters, description: "How close each subject is to its limits."}
+  - {name: spend, description: "Who spent what."}
   - {name: actions, description: "What agents did."}
   - {name: audit, description: "Every stop and resume, in a tamper-evident chain."}
   - {name: fleets, description: "A fleet is the agents under one policy."}

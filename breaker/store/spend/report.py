@@ -14,6 +14,7 @@ from breaker.engine import quantities
 from breaker.engine.errors import Invalid
 from breaker.engine.names import clean_label_key
 from breaker.engine.wording import advice, quoted
+from breaker.store import spreadsheets
 from breaker.store.models import Fleet, SpendTotal
 from breaker.store.spend.money import NANODOLLARS, to_dollars
 from breaker.store.spend.periods import Period, today_in
@@ -81,6 +82,10 @@ class Report(NamedTuple):
             {name: value or None for name, value in zip(self.by, group, strict=True)} | figures.as_json()
             for group, figures in self.rows[start:stop]
         ]
+
+    def as_csv(self) -> str:
+        rows = ([*group, *figures.as_json().values()] for group, figures in self.rows)
+        return spreadsheets.header([*self.by, *FIGURES]) + spreadsheets.lines(rows)
 
 
 def parse_grouping(text: str) -> tuple[str, ...]:

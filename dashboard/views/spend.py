@@ -1,0 +1,89 @@
+"""Who spent what in a period, and the costliest runs behind each row."""
+
+from datetime import date
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.http import require_safe
+
+from breaker.engine.quantities import Quantity
+from breaker.store import spreadsheets
+from breaker.store.fleets import policy_of
+from breaker.store.models import Fleet, Scope
+from breaker.store.spend import details
+from breaker.store.spend.periods import DAY, Period, today_in
+from breaker.store.spend.report import Figures, Group, Report, report
+from breaker.store.spend.values import OTHER
+from dashboard.forms.base import refusals_shown_on, render_form
+from dashboard.forms.spend import GROUPINGS, SpendForm, presets
+from dashboard.frame import with_fleet
+from dashboard.paging import SIZE, page_of, parameter
+from dashboard.queries.budgets import forecasts
+from dashboard.scopes import requires
+from dashboard.sorting import Order, order_of
+
+LABELS_OFFERED = 12
+MOST_BARS = 400
+COLUMNS = ("name", "cost", "estimated", "actions", "tokens", "cached_share")
+
+
+@requires(Scope.READ)
+@require_safe
+@with_fleet
+def spend(request: HttpRequest, fleet: Fleet) -> HttpResponse:
+    today = today_in(fleet)
+    form = SpendForm(request.GET, today)
+    context: dict[str, Any] = {"fleet": fleet, "presets": presets(today), "zone": policy_of(fleet).timezone}
+    if form.is_valid():
+        with refusals_shown_on(form):
+            found = report([fleet], [form.cleaned_data["by"]], *form.period)
+            if request.GET.get("format") == "csv":
+                return spreadsheets.download(found.as_csv(), f"spend-{fleet}-{form.period.since}.csv")
+            context |= _figures(request, fleet, form.period, found)
+    return render_form(request, "dashboard/spend.html", form, **context)
+
+
+@requires(Scope.READ)
+@require_safe
+@with_fleet
+def runs(request: HttpRequest, fleet: Fleet) -> HttpResponse:
+    form = SpendForm(request.GET, today_in(fleet))
+    context: dict[str, Any] = {"fleet": fleet, "value": parameter(request, "value"), "limit": SIZE}
+    if form.is_valid():
+        by = form.cleaned_data["by"]
+        found = details.costliest_runs(fleet, form.period, by, context["value"], SIZE)
+        context |= {"period": form.period, "by": by.removeprefix("labels."), "runs": found}
+    return render_form(request, "dashboard/spend_runs.html", form, **context)
+
+
+def _figures(request: HttpRequest, fleet: Fleet, period: Period, found: Report) -> dict[str, Any]:
+    [by], order = found.by, order_of(request, COLUMNS, "-cost")
+    labels = {f"labels.{key}": key for key in details.label_keys(fleet, period, LABELS_OFFERED)}
+    groupings = GROUPINGS | labels
+    return {
+        "period": period,
+        "by": by,
+        "groupings": groupings | {by: groupings.get(by) or by.removeprefix("labels.")},
+        "heading": GROUPINGS.get(by) or by.removeprefix("labels."),
+        "total": found.total,
+        "days": _by_day(fleet, period),
+        "order": order,
+        "page": page_of(request, _sorted(found.rows, order)),
+        "other": OTHER,
+        "forecasts": forecasts(fleet),
+        "refused": details.refused(fleet, period),
+    }
+
+
+def _sorted(rows: list[tuple[Group, Figures]], order: Order) -> list[tuple[Group, Figures]]:
+    if order.column == "name":
+        return sorted(rows, key=lambda row: row[0][0].casefold(), reverse=order.descending)
+    return sorted(rows, key=lambda row: getattr(row[1], order.column) or 0, reverse=order.descending)
+
+
+def _by_day(fleet: Fleet, period: Period) -> list[tuple[str, Quantity]]:
+    """Of a very long period, the chart shows the end."""
+    count = min((period.until - period.since).days, MOST_BARS)
+    days: list[date] = [period.until - number * DAY for number in range(count, 0, -1)]
+    costs = {day: figures.cost for (day,), figures in report([fleet], ["day"], days[0], period.until).rows}
+    return [(f"{day.day} {day:%b}", costs.get(day.isoformat(), 0)) for day in days]
