@@ -10,6 +10,7 @@ import statistics
 import sys
 import tempfile
 import time
+from datetime import date, timedelta
 
 FLEET = "large"
 REPEATS = 7
@@ -42,6 +43,7 @@ def pages(kill):
     from breaker.store.models import TripRow
     from dashboard.queries import groups
 
+    week = f"first={date.today() - timedelta(days=8)}"
     trip = TripRow.objects.current().filter(subject=f"agent:{BUSY_AGENT}").get()
     return {
         "Now": "/",
@@ -62,6 +64,12 @@ def pages(kill):
         "a short run": "/runs/detail/?name=run-1",
         "a target": "/subjects/detail/?name=target:stripe",
         "the fleet": "/subjects/detail/?name=fleet",
+        "agents, by spend": "/agents/?sort=-spend",
+        "runs, by spend": "/runs/?sort=-spend",
+        "spend by agent": f"/spend/?{week}",
+        "spend by label": f"/spend/?{week}&by=labels.customer",
+        "an agent's top runs": f"/spend/runs/?{week}&value={BUSY_AGENT}",
+        "a model's top runs": f"/spend/runs/?{week}&by=model&value=gpt-4o",
         "hand-offs": "/handoffs/",
         "policy": "/policy/",
         "policy editor": "/policy/edit/",

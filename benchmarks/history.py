@@ -18,10 +18,12 @@ from breaker.engine.state.subjects import RECENT_ACTIONS, Subject
 from breaker.engine.state.totals import Totals
 from breaker.store import fleets, ledger
 from breaker.store.ledger import tables
+from breaker.store.spend.backfill import fill_totals
 
 DAYS = 7
 BUSY_AGENT, LONG_RUN = "agent-0", "run-long"  # which take a tenth of all actions
 TARGETS = ("openai", "stripe", "search", "crm")
+MODELS = ("gpt-4o", "claude-sonnet-4-5", "gemini-2.5-flash")
 RULES = """
   - {name: failing-run, signal: errors, per: run, limit: 2}
   - {name: failing-agent, signal: errors, limit: 4, window: 1h}
@@ -41,6 +43,8 @@ def load(name, *, agents=1_000, actions=1_000_000, open_trips=1_000, steps_a_run
             batch = {}
     write(fleet, tables.ACTIONS, batch)
     write(fleet, tables.SUBJECTS, subjects)
+    with ledger.locked(fleet.name):
+        fill_totals(fleet.id, starter_text())
     for number in range(agents):
         act_now(fleet, number, trips=number >= agents - open_trips)
     return fleet
@@ -70,6 +74,7 @@ def past(agents, count, steps_a_run):
             labels={"customer": f"customer-{run % 200}"},
             grade="G2" if kind == "tool" else "G0",
             cost=Decimal(chance.randrange(1, 500) if kind == "model" else 0) / 1_000_000,
+            model=chance.choice(MODELS) if kind == "model" else None,
             args=chance.choice(contents),
             outcome="error" if failed else "ok",
             error=failure if failed else None,

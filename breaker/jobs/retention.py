@@ -1,11 +1,13 @@
 """Deletes what no decision needs any more, in batches small enough that agents do not notice.
 
-Trips, kills, policies and the audit log are never deleted. Nor is a subject that is stopped, or whose
-meters still count something. Ages are by the trusted time, so a clock that jumps ahead deletes nothing.
+Trips, kills, policies, spend totals and the audit log are never deleted. Nor is a subject that is stopped,
+or whose meters still count something. Ages are by the trusted time, so a clock that jumps ahead deletes
+nothing.
 """
 
 import time
 from collections.abc import Iterator
+from typing import Any
 
 from django.conf import settings
 from django.contrib.sessions.backends.db import SessionStore
@@ -16,7 +18,7 @@ from breaker.engine import clock
 from breaker.engine.names import FLEET
 from breaker.engine.policy.model import Policy
 from breaker.store import fleets, ledger, trusted_time
-from breaker.store.models import ActionRow, CacheEntry, Fleet, MarkRow, StoredAnswer, SubjectRow
+from breaker.store.models import ActionRow, CacheEntry, Fleet, MarkRow, RunCost, StoredAnswer, SubjectRow
 
 BATCH_SIZE = 500
 PAUSE_SECONDS = 0.02
@@ -30,7 +32,9 @@ def forget_actions() -> None:
     for fleet in Fleet.objects.real().order_by("?"):
         old = ActionRow.objects.filter(fleet=fleet, number__lt=cutoff, open_until=None).order_by("number")
         lapsed = MarkRow.objects.filter(fleet=fleet, keep_until__lte=now).order_by("keep_until")
-        for rows in (old, lapsed):
+        # A day earlier than the actions, so that no time zone loses the costs of a retained one.
+        costs = RunCost.objects.filter(fleet=fleet, day__lt=clock.to_datetime(cutoff - clock.DAY).date())
+        for rows in (old, lapsed, costs):
             while time.monotonic() < deadline and _delete_batch(fleet, rows):
                 time.sleep(PAUSE_SECONDS)
 
@@ -71,7 +75,7 @@ def _cutoff() -> clock.Instant:
     return trusted_time.now() - days * clock.DAY
 
 
-def _delete_batch(fleet: Fleet, rows: QuerySet[ActionRow] | QuerySet[MarkRow]) -> bool:
+def _delete_batch(fleet: Fleet, rows: QuerySet[Any]) -> bool:
     if not rows.exists():
         return False
     with ledger.locked(fleet.name) as locked:

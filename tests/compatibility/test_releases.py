@@ -52,7 +52,7 @@ def opened_whole(server, folder):
     for name, frozen in facts["lists"].items():
         assert frozen and [entry for entry in frozen if not holds(found[name], [entry])] == []
     booked = [
-        action for action in found["actions"] if action["state"] != "open" and not action.get("anomaly")
+        action for action in found["actions"] if action.get("state") != "open" and not action.get("anomaly")
     ]
     total = server.admin.get("spend", fleet=FLEET, since="2020-01-01").expect(200).total
     assert Decimal(total["cost"]) == sum(Decimal(action.get("cost", 0)) for action in booked) > 0

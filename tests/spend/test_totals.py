@@ -10,8 +10,9 @@ import pytest
 
 from breaker.engine import clock
 from breaker.engine.errors import Invalid
+from breaker.jobs import retention
 from breaker.store import ledger
-from breaker.store.models import ActionRow
+from breaker.store.models import ActionRow, RunCost
 from breaker.store.spend import details, report, values
 from breaker.store.spend.periods import Period
 from tests.support import concurrently, eventually
@@ -47,6 +48,17 @@ def random_figures(dice):
     return dice.choice([{}, {"cost": f"{dice.randrange(10**10) / 10**9:.9f}"}, {"usage": usage}])
 
 
+def booked(zone):
+    expected = {}
+    for action in (row.action for row in ActionRow.objects.exclude(outcome="open")):
+        day = clock.to_datetime(action.booked_at or action.at).astimezone(zone).date().isoformat()
+        group = (day, action.agent, action.model or "", action.labels.get("customer", ""))
+        figures = {"cost": action.cost, "estimated": action.cost * action.estimated, "actions": 1}
+        figures |= {name: getattr(action, name) for name in ("tokens", "input", "cached", "output")}
+        expected.setdefault(group, Counter()).update(figures)
+    return expected
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_the_totals_equal_the_sum_of_the_booked_actions(db, wait, seed):
     dice = random.Random(seed)
@@ -66,18 +78,12 @@ def test_the_totals_equal_the_sum_of_the_booked_actions(db, wait, seed):
                 fleet.report(**random_call(dice), **random_figures(dice), at=at)
             case _:
                 wait(dice.randrange(20_000))
-    ledger.apply(fleet.name, [])
-
-    expected = {}
-    for action in (row.action for row in ActionRow.objects.exclude(outcome="open")):
-        day = clock.to_datetime(action.booked_at or action.at).astimezone(zone).date().isoformat()
-        group = (day, action.agent, action.model or "", action.labels.get("customer", ""))
-        figures = {"cost": action.cost, "estimated": action.cost * action.estimated, "actions": 1}
-        figures |= {name: getattr(action, name) for name in ("tokens", "input", "cached", "output")}
-        expected.setdefault(group, Counter()).update(figures)
     wait(400 * 86_400)
-    ActionRow.objects.all().delete()  # as retention does
-    ActionRow.objects.exists()
+    ledger.apply(fleet.name, [])  # the last permits expire
+    expected = booked(zone)
+    assert RunCost.objects.exists()
+    retention.forget_actions()
+    assert not ActionRow.objects.exists() and not RunCost.objects.exists()
 
     found = report.report([fleet.row], ["day", "agent", "model", "labels.customer"], *EVER)
     assert len(expected) > 20

@@ -4,15 +4,18 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('store', '0006_clock_doubts'),
+        ("store", "0006_clock_doubts"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='channel',
-            name='hears_installation',
-            field=models.BooleanField(db_default=True, default=True, help_text='False if whoever added it had a role in single fleets only.'),
+            model_name="channel",
+            name="hears_installation",
+            field=models.BooleanField(
+                db_default=True,
+                default=True,
+                help_text="False if whoever added it had a role in single fleets only.",
+            ),
         ),
     ]
