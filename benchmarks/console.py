@@ -10,7 +10,7 @@ import statistics
 import sys
 import tempfile
 import time
-from datetime import date, timedelta
+from datetime import UTC, datetime, timedelta
 
 FLEET = "large"
 REPEATS = 7
@@ -43,7 +43,7 @@ def pages(kill):
     from breaker.store.models import TripRow
     from dashboard.queries import groups
 
-    week = f"first={date.today() - timedelta(days=8)}"
+    week = f"first={datetime.now(UTC) - timedelta(days=8):%Y-%m-%d}"
     trip = TripRow.objects.current().filter(subject=f"agent:{BUSY_AGENT}").get()
     return {
         "Now": "/",

@@ -21,15 +21,14 @@ class Head(NamedTuple):
     policy_stamp: int
     trips_stamp: int
     counts: str
-    rewound_at: int
-    rewound_by: int
-    rewinding: bool
     latches_stamp: int | None
+    rewound_at: int = 0
+    rewound_by: int = 0
+    rewinding: bool = False
 
 
-_SELECT = (
-    f"SELECT {', '.join(Head._fields[:-1])}, (SELECT latches_stamp FROM store_installation) FROM store_fleet"  # noqa: S608
-)
+_ELSEWHERE = {"latches_stamp": "(SELECT latches_stamp FROM store_installation)"}
+_SELECT = f"SELECT {', '.join(_ELSEWHERE.get(name, name) for name in Head._fields)} FROM store_fleet"  # noqa: S608
 _CHANGING = (
     "clock",
     "next_expiry",
