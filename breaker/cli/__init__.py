@@ -26,7 +26,7 @@ COMMANDS = {
     "user": "create and change users",
     "token": "create and revoke tokens",
     "upstream": "add and remove the providers behind the proxy",
-    "policy": "check, apply or export a policy",
+    "policy": "check, compare, apply or export a policy",
     "spend": "show who spent what",
     "audit": "verify the audit log",
     "replay": "show what a policy would have stopped, in a file or a fleet's history",
@@ -47,6 +47,11 @@ class CommandError(Exception):
 def say(message: str) -> None:
     """Print a message. Only results go to stdout."""
     print(message, file=sys.stderr, flush=True)
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        say(f"Warning: {warning}")
 
 
 def print_table(rows: Iterable[Sequence[object]]) -> None:

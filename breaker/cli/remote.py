@@ -37,7 +37,10 @@ class Server:
         """`route` is the segments after /api/v1/. A parameter that is None is left out."""
         import requests  # here, since a local `breaker kill` must not wait for it
 
-        path = "/".join(quote(str(segment).strip(), safe="", errors="replace") for segment in route)
+        names = [str(segment).strip() for segment in route]
+        if not all(name.strip(".") for name in names):  # such as an unset shell variable
+            raise CommandError("A name is empty.")
+        path = "/".join(quote(name, safe="", errors="replace") for name in names)
         try:
             response = requests.request(
                 method,
@@ -75,11 +78,15 @@ def server_for(args: argparse.Namespace) -> Server | None:
     """The server that the command is meant for, or None for the local database."""
     if args.url is not None:
         return Server(environment.parse_address(args.url, "--url"), _token())
-    if _has_local_database() or not environment.text("BREAKER_URL"):
+    if not environment.text("BREAKER_URL"):
         return None
-    if environment.text("BREAKER_TOKEN").startswith("bkp_"):
+    has_token, has_database = environment.text("BREAKER_TOKEN").startswith("bkp_"), _has_local_database()
+    if has_token and not has_database:
         return Server(environment.address("BREAKER_URL"), _token())
-    say("Warning: this uses a new, local database. BREAKER_URL needs a personal token in BREAKER_TOKEN.")
+    if has_token:
+        say("Warning: this uses the local database. To reach the server at BREAKER_URL, give --url.")
+    elif not has_database:
+        say("Warning: this uses a new, local database. BREAKER_URL needs a personal token in BREAKER_TOKEN.")
     return None
 
 

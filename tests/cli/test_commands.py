@@ -7,6 +7,7 @@ import pytest
 
 from breaker.cli.commands.user import ROLES
 from breaker.store.models import Role
+from breaker.store.models.users import NO_ROLE
 from tests.support import Fleet, Server, policy
 from tests.support.processes import BIN, ROOT
 
@@ -23,7 +24,7 @@ def shop(tmp_path_factory):
 
 
 def test_the_roles_on_offer_are_the_stores():
-    assert list(ROLES) == Role.values
+    assert list(ROLES) == [*Role.values, NO_ROLE]
 
 
 def test_manage_py_runs_both_kinds_of_command(shop):

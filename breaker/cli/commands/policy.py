@@ -1,23 +1,31 @@
-"""Check, apply or export a fleet's policy. A mistake is reported as FILE:LINE and changes nothing."""
+"""Check, compare, apply or export a fleet's policy. A mistake is reported as FILE:LINE and changes nothing.
+
+With --url, and a personal token in BREAKER_TOKEN, it works against a server. So it does when BREAKER_URL and
+such a token are set, and there is no local database.
+"""
 
 import argparse
 import sys
+from difflib import unified_diff
 
-from breaker.cli import CommandError, actor, add_action, database, files, safeguards, say
+from breaker.cli import CommandError, add_action, files, policies, remote, say, warn
 from breaker.engine.parsing import decode_policy, parse_policy, starter_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
     check = add_action(actions, "check", _check, "report a file's mistakes; needs no database")
+    diff = add_action(actions, "diff", _diff, "show what applying a file would change")
     apply = add_action(actions, "apply", _apply, "put a file in force, creating the fleet if it is new")
     export = add_action(actions, "export", _export, "print the policy that is in force")
     add_action(actions, "starter", _starter, "print the policy that a new fleet gets")
 
-    for action in (check, apply):
+    for action in (check, diff, apply):
         action.add_argument("file", metavar="FILE", help="a YAML file, or - for stdin")
-    for action in (apply, export):
+    for action in (diff, apply, export):
         action.add_argument("--fleet", required=True)
+        remote.add_arguments(action)
+    diff.add_argument("--exit-code", action="store_true", help="fail if there is a difference")
     apply.add_argument("--reason", default="", help="why, for the audit log")
     export.add_argument("--version", type=int, help="an earlier version to print")
 
@@ -31,27 +39,43 @@ def _check(args: argparse.Namespace) -> None:
     say(f"{args.file}: no mistakes in {len(rules)} rule{'' if len(rules) == 1 else 's'}.")
 
 
-def _apply(args: argparse.Namespace) -> None:
-    data = files.read_policy(args.file)
-    parse_policy(data, args.file)
-    with database.opened():
-        from breaker.store import fleets
+def _diff(args: argparse.Namespace) -> None:
+    text = _read(args.file)
+    with policies.opened(args) as store:
+        current, warnings = store.compare(args.fleet, text)
+    if current is None:
+        say(f"The fleet {args.fleet} would be created.")
+    old, label = (
+        (current.text, f"{current.fleet}, version {current.number}") if current else ("", "/dev/null")
+    )
+    for line in unified_diff(old.split("\n") if old else [], text.split("\n"), label, args.file, lineterm=""):
+        sys.stdout.buffer.write(f"{line}\n".encode(errors="replace"))
+    warn(warnings)
+    if current and old == text:
+        say(f"The fleet {current.fleet} already has this as policy version {current.number}.")
+    elif args.exit_code:
+        raise CommandError(f"{args.file} is not the policy that is in force.")
 
-        safeguards.refuse_mismatch()
-        saved = fleets.save(args.fleet, decode_policy(data), actor(), args.reason, source=args.file)
+
+def _apply(args: argparse.Namespace) -> None:
+    text = _read(args.file)
+    with policies.opened(args) as store:
+        saved = store.apply(args.fleet, text, args.reason)
     outcome = "is new, and has" if saved.created else "now has" if saved.changed else "already has this as"
-    say(f"The fleet {saved.fleet.name} {outcome} policy version {saved.version.number}.")
+    say(f"The fleet {saved.fleet} {outcome} policy version {saved.number} ({store.place}).")
+    warn(saved.warnings)
 
 
 def _export(args: argparse.Namespace) -> None:
-    with database.opened():
-        from breaker.store import fleets
+    with policies.opened(args) as store:
+        text = store.read(args.fleet, args.version).text
+    sys.stdout.buffer.write(text.encode())
 
-        fleet = fleets.get(args.fleet)
-        number = fleet.policy_version if args.version is None else args.version
-        if not (version := fleet.policies.filter(number=number).first()):
-            raise CommandError(f"The fleet {fleet.name} has the versions 1 to {fleet.policy_version}.")
-    sys.stdout.buffer.write(version.text.encode())
+
+def _read(name: str) -> str:
+    data = files.read_policy(name)
+    parse_policy(data, name)
+    return decode_policy(data)
 
 
 def _starter(args: argparse.Namespace) -> None:

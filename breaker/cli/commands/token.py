@@ -1,7 +1,7 @@
 """Manage tokens. A new token is printed alone, and only once.
 
 breaker token create --fleet shop [--agent billing]     for agents; the fleet is created if it is new
-breaker token create --user ana --scopes read,stop      for a person's scripts
+breaker token create --user ana --scopes read,stop      for a person's scripts; --fleet limits it to one fleet
 """
 
 import argparse
@@ -12,9 +12,8 @@ from breaker.cli import CommandError, actor, add_action, database, print_table, 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
     create = add_action(actions, "create", _create, "make a token and print it")
-    owner = create.add_mutually_exclusive_group(required=True)
-    owner.add_argument("--fleet", help="make an agent token for this fleet")
-    owner.add_argument("--user", metavar="NAME", help="make a personal token for this user")
+    create.add_argument("--fleet", help="make an agent token for this fleet; with --user, limit theirs to it")
+    create.add_argument("--user", metavar="NAME", help="make a personal token for this user")
     create.add_argument("--agent", help="with --fleet: the only agent that the token may speak for")
     create.add_argument("--scopes", help="with --user: any of read,stop,resume,admin (default read)")
     create.add_argument("--name", default="", help="a note on what the token is for")
@@ -29,6 +28,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _create(args: argparse.Namespace) -> None:
+    if args.fleet is None and args.user is None:
+        raise CommandError("Say whose token it is: --fleet for agents, or --user for a person.")
     safeguards.refuse_mismatch()
     print(_for_agents(args) if args.user is None else _for_user(args))
 
@@ -52,12 +53,14 @@ def _for_agents(args: argparse.Namespace) -> str:
 
 
 def _for_user(args: argparse.Namespace) -> str:
+    from breaker.store import fleets
     from breaker.store.accounts import tokens, users
 
     if args.agent is not None:
-        raise CommandError("--agent goes with --fleet.")
+        raise CommandError("--agent is for an agent token, so it cannot go with --user.")
     scopes = (args.scopes or "read").replace(",", " ").split()
-    return tokens.create_for_user(users.get(args.user), scopes, actor(), args.name)[1]
+    fleet = None if args.fleet is None else fleets.get(args.fleet)
+    return tokens.create_for_user(users.get(args.user), scopes, actor(), args.name, fleet)[1]
 
 
 def _list(args: argparse.Namespace) -> None:
@@ -69,10 +72,12 @@ def _list(args: argparse.Namespace) -> None:
             token.id,
             f"{token.hint}...",
             f"user {token.user}" if token.user else f"fleet {token.fleet}",
-            ",".join(token.scopes) or token.agent or "any agent",
+            ",".join(token.scopes) + (f" in {token.only_fleet}" if token.only_fleet else "")
+            or token.agent
+            or "any agent",
             token.name,
         )
-        for token in tokens.select_related("fleet", "user").order_by("id")
+        for token in tokens.select_related("fleet", "only_fleet", "user").order_by("id")
     )
 
 
