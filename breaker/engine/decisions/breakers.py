@@ -208,6 +208,7 @@ def _trip_for(draft: Draft, finding: Finding, refused: bool) -> Trip:
     trip.signal, trip.unit = finding.signal.name, finding.signal.unit
     trip.observed, trip.limit = finding.observed, finding.limit
     trip.series = (*finding.signal.series(finding.meter, draft.now), (draft.now, finding.observed))
+    trip.steps = finding.signal.scored_steps(finding.meter, draft.now)
     trip.cause, trip.refused = finding.action, finding.action if refused else None
     return trip
 

@@ -17,6 +17,7 @@ from breaker.engine.rules.rule import Rule
 from breaker.engine.signals.step import Step
 from breaker.engine.state.actions import Action, Call
 from breaker.engine.state.meters import Mark, Meter
+from breaker.engine.state.trips import ScoredStep
 
 Family: TypeAlias = Literal["errors", "spend", "volume", "loops", "anomalies"]
 Series: TypeAlias = tuple[tuple[Instant, Quantity], ...]
@@ -150,6 +151,10 @@ class Signal:
             total += value
             points.append((self.window.starts(bucket), total))
         return tuple(points) if self.window.kind == "sliding" else ()
+
+    def scored_steps(self, meter: Meter, now: Instant) -> tuple[ScoredStep, ...]:
+        """The steps behind a reading that is a score."""
+        return ()
 
 
 class Level(Signal):

@@ -7,7 +7,8 @@ from typing import Any
 
 from breaker.engine.state.masking import HIDDEN, names_a_secret, without_secrets
 
-_DIGEST_KEYS = frozenset({"$digest", "preview", "shape", "intent", "sketch", "empty"})
+from breaker.engine.state.content import FORM_KEYS
+
 _SCHEME = re.compile(r"\b(?:bearer|basic) ", re.IGNORECASE)
 _SEPARATOR = re.compile(r"[\s;|&`(]")
 _LONGEST_INTEGER = 100  # digits; reading one takes quadratic time, and reading a decimal does not
@@ -19,7 +20,7 @@ def unpack_arguments(text: str) -> Any:
 
 def is_digest(value: object) -> bool:
     """Whether this stands in for a value that was not sent, or was too large to keep."""
-    return isinstance(value, dict) and "$digest" in value and value.keys() <= _DIGEST_KEYS
+    return isinstance(value, dict) and "$digest" in value and value.keys() <= FORM_KEYS
 
 
 def has_digest(value: object) -> bool:

@@ -8,7 +8,7 @@ from zlib import crc32
 
 import msgspec
 
-from breaker.engine.state.masking import without_noise, without_secrets, without_stamps
+from breaker.engine.state.masking import without_noise, without_remarks, without_secrets, without_stamps
 
 FORMAT = 1
 PREVIEW_CHARS = 200
@@ -28,7 +28,8 @@ _NOTHING = re.compile(
 _OWN_DIGEST = re.compile(r"\d{1,3}:[0-9a-f]{24}")
 _CLIENT_DIGEST = re.compile(r"[0-9a-fA-F]{8,128}")
 _SKETCH = re.compile(r"(?:[0-9a-f]{2}){0,256}")
-_FORM_KEYS = frozenset({"$digest", "preview", "shape", "intent", "sketch", "empty"})
+_CHECKSUM = re.compile(r"(?:[0-9a-f]{8})?")
+FORM_KEYS = frozenset({"$digest", "preview", "shape", "intent", "sketch", "empty", "core", "outline"})
 
 
 class Content(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -41,6 +42,9 @@ class Content(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     _intent: str = msgspec.field(default="", name="intent")
     sketch: str = ""  # the set of its words, each hashed to a byte, in hex; blank when they are unknown
     empty: bool = False  # blank text, `[]`, `{"results": []}` and the like
+    # Checksums that only the loop score compares. Blank where there was nothing to leave out.
+    core: str = ""  # without remarks such as `explanation`
+    outline: str = ""  # without remarks or digits
 
     @property
     def shape(self) -> str:
@@ -64,6 +68,10 @@ class Content(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
             head, middle, tail = text[:EDGE_CHARS], text[EDGE_CHARS:-EDGE_CHARS], text[-EDGE_CHARS:]
             quiet = without_noise(head) + middle + without_noise(tail)
             plain = without_stamps(head) + middle + without_stamps(tail)
+        kept = without_remarks(value)
+        core = b"" if kept is value else _as_json(kept).encode()
+        whole = core or text.encode("utf-8", "surrogatepass")
+        outline = whole.translate(None, b"0123456789")
         return cls(
             _digest(text, kind),
             preview_of(text),
@@ -71,21 +79,26 @@ class Content(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
             "" if plain == text else _digest(plain, kind),
             _sketch(quiet),
             len(text) <= PREVIEW_CHARS and _NOTHING.fullmatch(text) is not None,
+            f"{crc32(core):08x}" if core else "",
+            f"{crc32(outline):08x}" if len(outline) < len(whole) else "",
         )
 
     @classmethod
     def _given(cls, form: dict[Any, Any]) -> Self | None:
         """Reads a client's digest or an exported one. Anything else is ordinary content."""
         digest, preview = form["$digest"], form.get("preview") or ""
-        if not (isinstance(digest, str) and isinstance(preview, str) and form.keys() <= _FORM_KEYS):
+        if not (isinstance(digest, str) and isinstance(preview, str) and form.keys() <= FORM_KEYS):
             return None
         if _CLIENT_DIGEST.fullmatch(digest):
             digest = _digest(digest.lower(), b"client")
             return cls(digest, preview_of(preview))
         shape, intent, sketch = form.get("shape", ""), form.get("intent", ""), form.get("sketch", "")
         digests = (digest, *(one for one in (shape, intent) if one != ""))
-        if all(_fits(_OWN_DIGEST, one) for one in digests) and _fits(_SKETCH, sketch):
-            return cls(digest, preview_of(preview), shape, intent, sketch, form.get("empty") is True)
+        core, outline = form.get("core", ""), form.get("outline", "")
+        others = _fits(_SKETCH, sketch) and _fits(_CHECKSUM, core) and _fits(_CHECKSUM, outline)
+        if others and all(_fits(_OWN_DIGEST, one) for one in digests):
+            empty = form.get("empty") is True
+            return cls(digest, preview_of(preview), shape, intent, sketch, empty, core, outline)
         return None
 
     def export(self) -> dict[str, str | bool]:

@@ -57,6 +57,10 @@ _STAMP = re.compile(rf"({_STAMP_NAME}){_VALUE}", re.IGNORECASE)
 _STAMP_HINT = re.compile(_STAMP_NAME)
 _BARE_NOISE_HINT = re.compile(r"\d(?:[^\W\d]|(?<=[^\W\d]\d)|\d{3}(?:-|\d{4})|:| [mnµsMNS])")
 _NAMED_NOISE_HINT = re.compile(r"(?:id|ts|stamp|elapsed|took|latency|duration|etag|nonce|at|_m?s)[\\\"' :=#]")
+_REMARKS = frozenset(
+    {"task_progress", "explanation", "justification", "rationale", "reasoning", "thought", "thoughts"}
+)
+_REMARKS_ON_A_COMMAND = _REMARKS | {"description"}  # elsewhere a description is the work itself
 _DIGIT = re.compile(r"\d")
 
 
@@ -89,3 +93,13 @@ def without_noise(text: str) -> str:
 def without_stamps(text: str) -> str:
     """Masks only fields that label one attempt, such as a nonce. The id of a record stays."""
     return _STAMP.sub(r"\1#", text) if _STAMP_HINT.search(text.lower()) else text
+
+
+def without_remarks(value: object) -> object:
+    """Drops the arguments in which a model comments on its call, if others are left. Else the same object."""
+    if not isinstance(value, dict):
+        return value
+    remarks = _REMARKS_ON_A_COMMAND if "command" in value else _REMARKS
+    if remarks.isdisjoint(value):
+        return value
+    return {name: item for name, item in value.items() if name not in remarks} or value

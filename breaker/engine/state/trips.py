@@ -58,6 +58,15 @@ class Probe(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.size - len(self.admitted)
 
 
+class ScoredStep(Struct, frozen=True, array_like=True):
+    """One of the steps behind a loop score."""
+
+    at: Instant  # when it was reported
+    action: str
+    finding: str  # a phrase that follows the action's name
+    score: Quantity  # with this step
+
+
 class Trip(Struct, kw_only=True, omit_defaults=True):
     id: str
     subject: str
@@ -73,6 +82,7 @@ class Trip(Struct, kw_only=True, omit_defaults=True):
     observed: Quantity | None = None
     limit: Quantity | None = None
     series: tuple[tuple[Instant, Quantity], ...] = ()  # the signal on its way to the limit
+    steps: tuple[ScoredStep, ...] = ()
     cause: Action | None = None  # the action that fired the rule or failed the probe
     refused: Action | None = None  # the ask that a budget must have room for
     recent: tuple[Instant, ...] = ()  # the numbers of the subject's last actions
