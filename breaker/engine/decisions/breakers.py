@@ -178,6 +178,8 @@ def reauthorize(draft: Draft, command: Reauthorize) -> Decided:
     trip.closed_by = tuple(approval.signature for approval in agreed)
     trip.false_alarm = any(approval.false_alarm for approval in agreed)
     draft.edit_subject(trip.subject).trip = None
+    if trip.false_alarm and trip.rule and trip.cause and kind_of(trip.subject) == "run":
+        Judge(draft, trip.cause, draft.now, trip.cause.subjects()).count("on_false_alarm")
     log_resume(draft, "reauthorized", trip, agreed, amounts)
     return Decided(trip)
 

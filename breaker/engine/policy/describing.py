@@ -25,8 +25,10 @@ def describe_rule(rule: Rule) -> str:
     """Such as: Stops an agent above $5.00 of spend in 5 minutes."""
     signal = signal_named(rule.signal)(rule, UTC)
     clauses = [_limit(rule, signal)]
-    if "min_actions" in signal.options and rule.min_actions > 1:
-        clauses.append(f"once there are {rule.min_actions:,} actions")
+    if "min_actions" in signal.options and signal.unit is Unit.SHARE and rule.min_actions > 1:
+        clauses.append(f"once there are {rule.min_actions:,} {'runs' if rule.share else 'actions'}")
+    if rule.parallel == "once":
+        clauses.append("counting parallel failures once")
     if rule.outcomes != FAILURES:
         clauses.append(f"counting {listed(sorted(rule.outcomes), 'and')} as failed")
     if rule.match:

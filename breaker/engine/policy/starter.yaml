@@ -3,8 +3,9 @@
 # A rule sets a `limit` on a `signal`, `per` subject (an agent, unless it says otherwise), over a `window`
 # (for ever, if it names none). Going above the limit opens that subject's breaker until a person
 # re-authorizes it. `effect: cap` refuses only the one action, and `effect: warn` only logs.
+# These rules stop a run rather than its agent where they can, and cap where waiting helps.
 
-mode: enforce       # with `observe` every rule only warns; kills and pauses still stop
+mode: enforce       # with `observe` every rule only warns; kills, pauses and a server that is away still stop
 timezone: UTC       # when a `day` or a `month` begins
 default_cost: 0.01  # USD charged for a model call that gives no figures
 
@@ -16,27 +17,38 @@ default_cost: 0.01  # USD charged for a model call that gives no figures
 
 rules:
   # Errors. `match` picks the actions that count, so good model calls cannot hide failing tools.
-  - {name: failing-tools, signal: error_rate, match: {kind: tool}, limit: 80%, window: 5m, min_actions: 20}
-  - {name: failing-models, signal: error_rate, match: {kind: model}, limit: 80%, window: 5m, min_actions: 20}
+  # `unless` leaves actions out, and `parallel: once` counts a batch that fails together as one failure.
+  - {name: failing-tools, signal: error_rate, per: run, match: {kind: tool},
+     limit: 80%, window: 5m, min_actions: 20, parallel: once}
+  - {name: failing-tools-without-run, signal: error_rate, match: {kind: tool}, unless: {run: "*"},
+     limit: 80%, window: 5m, min_actions: 20, parallel: once}
+  # An outage is capped until it passes, and a fallback keeps working.
+  - {name: provider-down, signal: error_rate, per: target, match: {kind: [model, tool]},
+     limit: 80%, window: 45s, min_actions: 20, parallel: once, effect: cap}
+  - {name: failing-models, signal: error_rate, match: {kind: model}, unless: {target: "*"},
+     limit: 80%, window: 45s, min_actions: 20, effect: cap}
 
-  # Spend and spend rate, in USD. Re-authorizing never resets a budget.
+  # Spend, in USD. Re-authorizing never resets a budget. Your channels are told at 80%.
   - {name: daily-budget, signal: spend, per: fleet, limit: 200, window: day}
-  - {name: burn-rate, signal: spend, limit: 10, window: 5m}
+  - {name: run-budget, signal: spend, per: run, limit: 50}
+  - {name: burn-rate, signal: spend, limit: 10, window: 5m, effect: cap}
+  # A cap holds back only agents that ask first. This rule and `runaway-flood` stop the others.
+  - {name: runaway-spend, signal: spend, limit: 20, window: 5m}
 
   # Volume.
-  - {name: flood, signal: actions, limit: 1000, window: 5m}
-  - {name: steps, signal: actions, per: run, limit: 500}
+  - {name: flood, signal: actions, limit: 1000, window: 5m, effect: cap}
+  - {name: runaway-flood, signal: actions, limit: 2000, window: 5m}
+  - {name: steps, signal: actions, per: run, limit: 10000}
 
-  # Retries and loops. `repeats` scores the recent steps that brought nothing new.
-  - {name: same-retry, signal: retry_streak, limit: 5, window: 10m}
-  - {name: loop, signal: repeats, per: run, limit: 4, window: 10m}
-  # `unless` leaves actions out: this one watches agents that send no run id.
+  # Loops. `repeats` scores the recent steps that brought nothing new.
+  - {name: loop, signal: repeats, per: run, limit: 4, window: 24h}
   - {name: loop-without-run, signal: repeats, unless: {run: "*"}, limit: 4, window: 10m}
   # The hand-off budget is shared by every helper in a run. A re-entry is a hand-off that it has made before.
-  - {name: hand-offs, signal: actions, per: run, match: {kind: handoff}, limit: 30}
+  - {name: hand-offs, signal: actions, per: run, match: {kind: handoff}, limit: 30, window: 1h}
   - {name: ping-pong, signal: reentries, per: run, limit: 5}
-  # An agent whose runs keep tripping is stopped too, so starting a new run is no escape.
-  - {name: tripping-runs, signal: tripped_runs, limit: 3, window: 1h}
+  # Starting a new run is no escape: these two stop an agent whose runs keep failing, or keep tripping.
+  - {name: same-failure, signal: failure_streak, limit: 6}
+  - {name: tripping-runs, signal: tripped_runs, limit: 25%, window: 1h, min_actions: 10}
 
   # Anomalies that agents or outside detectors report.
   - {name: flagged, signal: anomalies, limit: 2, window: 1h}
@@ -46,8 +58,9 @@ rules:
   - {name: full-context, signal: context, per: run, limit: 90%, effect: warn}
 
   # More to copy:
-  # - {name: customer-budget, signal: spend, per: labels.customer, limit: 10, window: day}
-  # - {name: provider-down, signal: error_rate, per: target, limit: 80%, window: 2m}
+  # - {name: customer-budget, signal: spend, per: labels.customer, limit: 10, window: day, effect: cap}
+  # - {name: rate-limited, signal: errors, per: target, match: {error: "*429*"},
+  #    limit: 3, window: 30s, effect: cap}
   # - {name: blast-radius, signal: targets, limit: 50, window: 1h}
   # - {name: slow-run, signal: duration, per: run, limit: 2h}
   # - {name: big-refund, signal: amounts.refund, match: {action: refund}, required: true,

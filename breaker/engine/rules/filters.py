@@ -9,11 +9,12 @@ from operator import attrgetter
 from typing import TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from breaker.engine import clock
 from breaker.engine.state.actions import Action
 
-FIELDS = ("agent", "run", "action", "target", "kind", "grade", "anomaly")
+FIELDS = ("agent", "run", "action", "target", "kind", "grade", "anomaly", "error")
 
 Test: TypeAlias = Callable[[Action], bool]
 
@@ -35,6 +36,9 @@ class Filter(Struct, frozen=True, kw_only=True):
             (field, sorted({g.lower() for g in globs})) for field, globs in self.patterns.items()
         )
         return [patterns, sorted(self.hours), sorted(self.days), str(zone) if self.hours or self.days else ""]
+
+    def without(self, field: str) -> "Filter":
+        return replace(self, patterns={name: globs for name, globs in self.patterns.items() if name != field})
 
     def compile(self, zone: tzinfo) -> Test:
         tests = [_field_test(field, globs) for field, globs in self.patterns.items()]
@@ -68,9 +72,16 @@ def _field_test(field: str, globs: tuple[str, ...]) -> Test:
     label = field.removeprefix("labels.")
     read: Callable[[Action], str | None]
     read = attrgetter(field) if field in FIELDS else lambda action: action.labels.get(label)
+    read = _error_text if field == "error" else read
 
     def test(action: Action) -> bool:
         value = read(action)
         return bool(value and matches(value))
 
     return test
+
+
+def _error_text(action: Action) -> str | None:
+    """As much of it as is kept. Some agents put a failure's message in `result`."""
+    said = action.error or (action.result if action.failed else None)
+    return said.preview if said else None

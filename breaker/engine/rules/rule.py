@@ -27,4 +27,6 @@ class Rule(Struct, frozen=True, kw_only=True):
     required: bool = False
     min_actions: int = 10
     outcomes: frozenset[str] = FAILURES
+    parallel: Literal["each", "once"] = "each"
+    share: bool = False  # its limit was written as a percentage, where it could have been a count
     of: Literal["actions", "spend"] = "actions"

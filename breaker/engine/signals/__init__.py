@@ -1,14 +1,20 @@
 """The table of signals."""
 
-from breaker.engine.signals.anomalies import Anomalies, NewTargets, Surge, Targets, TrippedRuns
+from datetime import UTC
+
+from breaker.engine.quantities import Unit
+from breaker.engine.rules.rule import Rule
+from breaker.engine.signals.anomalies import Anomalies, NewTargets, Surge, Targets
 from breaker.engine.signals.base import Signal
 from breaker.engine.signals.budgets import Amount, Budget, Spend, Tokens
 from breaker.engine.signals.errors import ErrorRate, Errors
+from breaker.engine.signals.failure_streak import FailureStreak
 from breaker.engine.signals.repeats import Repeats
 from breaker.engine.signals.retries import Reentries, Retries, RetryStreak
+from breaker.engine.signals.tripped_runs import TrippedRuns
 from breaker.engine.signals.volume import Actions, Context, Duration
 
-__all__ = ["SIGNALS", "Budget", "Signal", "signal_named"]
+__all__ = ["SIGNALS", "Budget", "Signal", "signal_named", "unit_of"]
 
 SIGNALS: dict[str, type[Signal]] = {
     "spend": Spend,
@@ -21,6 +27,7 @@ SIGNALS: dict[str, type[Signal]] = {
     "error_rate": ErrorRate,
     "retries": Retries,
     "retry_streak": RetryStreak,
+    "failure_streak": FailureStreak,
     "repeats": Repeats,
     "reentries": Reentries,
     "tripped_runs": TrippedRuns,
@@ -33,3 +40,7 @@ SIGNALS: dict[str, type[Signal]] = {
 
 def signal_named(name: str) -> type[Signal]:
     return SIGNALS["amounts.NAME" if name.startswith("amounts.") else name]
+
+
+def unit_of(rule: Rule) -> Unit:
+    return signal_named(rule.signal)(rule, UTC).unit

@@ -56,19 +56,6 @@ class Targets(Distinct):
         return self.count_once(meter, step)
 
 
-class TrippedRuns(Distinct):
-    """Runs that tripped, so that starting a new one is no escape."""
-
-    family = "loops"
-    nouns = ("tripped run", "tripped runs")
-
-    def item(self, call: Call) -> str | None:
-        return call.run
-
-    def on_run_tripped(self, meter: Meter, step: Step) -> Quantity | None:
-        return self.count_once(meter, step)
-
-
 class NewTargets(Signal):
     """Targets that the subject has not used in 30 days."""
 

@@ -22,7 +22,7 @@ from breaker.engine.state.trips import ScoredStep
 Family: TypeAlias = Literal["errors", "spend", "volume", "loops", "anomalies"]
 Series: TypeAlias = tuple[tuple[Instant, Quantity], ...]
 
-Hook: TypeAlias = Literal["on_ask", "on_report", "on_anomaly", "on_run_tripped"]
+Hook: TypeAlias = Literal["on_ask", "on_report", "on_anomaly", "on_run_tripped", "on_false_alarm"]
 
 NEAR = Decimal("0.8")
 
@@ -35,9 +35,10 @@ class Signal:
 
     family: ClassVar[Family]
     nouns: tuple[str, str]  # singular and plural, to complete "12 … in 5 minutes"
-    unit: ClassVar[Unit] = Unit.COUNT
+    unit = Unit.COUNT
     options: ClassVar[frozenset[str]] = frozenset()  # the keys that only this signal's rules take
     windows: ClassVar[frozenset[str]] = frozenset({"forever", "sliding", "day", "month"})
+    matches_errors: ClassVar[bool] = False  # its filters may name `error`, and it asks `counts` at a report
     learns: ClassVar[bool] = False  # its marks are knowledge, not counts, and outlive a restart
 
     def __init__(self, rule: Rule, zone: tzinfo) -> None:
@@ -51,8 +52,15 @@ class Signal:
         self.rules: list[Rule] = []
         self.ignore_below: Decimal = Decimal("Infinity")  # under this, no rule has anything to say
         self.covers_all = rule.match is None and rule.unless is None  # spares most calls of `covers`
-        self._match = rule.match.compile(zone) if rule.match else None
-        self._unless = rule.unless.compile(zone) if rule.unless else None
+        match = rule.match.compile(zone) if rule.match else None
+        unless = rule.unless.compile(zone) if rule.unless else None
+        # An ask has no error yet, so `covers` takes a condition on the error to go either way.
+        self._match_error, self._match = None, match
+        self._unless_error, self._unless = None, unless
+        if rule.match and "error" in rule.match.patterns:
+            self._match_error, self._match = match, rule.match.without("error").compile(zone)
+        if rule.unless and "error" in rule.unless.patterns:
+            self._unless_error, self._unless = unless, None
 
     def add_rule(self, rule: Rule) -> None:
         self.rules.append(rule)
@@ -68,6 +76,12 @@ class Signal:
         if self._match is not None and not self._match(action):
             return False
         return self._unless is None or not self._unless(action)
+
+    def counts(self, action: Action) -> bool:
+        """Whether a reported action that it covers also meets the conditions on the error."""
+        if self._match_error is not None and not self._match_error(action):
+            return False
+        return self._unless_error is None or not self._unless_error(action)
 
     def covers_until(self, action: Action) -> Instant:
         """When its hours and days next leave out an action like this one."""
@@ -86,6 +100,10 @@ class Signal:
         return None
 
     def on_run_tripped(self, meter: Meter, step: Step) -> Quantity | None:
+        return None
+
+    def on_false_alarm(self, meter: Meter, step: Step) -> Quantity | None:
+        """A person has said that the trip of this action's run was a false alarm."""
         return None
 
     def item(self, call: Call) -> str | None:
@@ -194,4 +212,5 @@ def _key(rule: Rule, zone: tzinfo) -> str:
     """What is counted, leaving out the name, limit and effect. Stored: it must never change."""
     filters = [one.key(zone) if one else None for one in (rule.match, rule.unless)]
     parts = [rule.signal, rule.per, rule.window.key, filters, sorted(rule.outcomes), rule.of]
+    parts += ["share"] * rule.share + ["parallel once"] * (rule.parallel == "once")
     return blake2b(json.dumps(parts).encode(), digest_size=8).hexdigest()

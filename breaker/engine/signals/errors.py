@@ -11,28 +11,45 @@ from breaker.engine.state.actions import Action
 from breaker.engine.state.meters import Meter
 
 
-class Errors(Signal):
+class Failures(Signal):
+    """With `parallel: once`, the meter's `since` is when the last failure that counted was reported."""
+
+    family = "errors"
+    matches_errors = True
+
+    def is_failure(self, action: Action) -> bool:
+        return action.outcome in self.rule.outcomes and self.counts(action)
+
+    def count_failure(self, meter: Meter, step: Step) -> Quantity | None:
+        """None for one that was already under way when the last one failed."""
+        if self.rule.parallel == "once":
+            if step.action.asked and step.action.at < meter.since:
+                return None
+            meter.since = step.at
+        return self.add(meter, step)
+
+
+class Errors(Failures):
     """Reported actions that failed."""
 
-    family = "errors"
     nouns = ("failed action", "failed actions")
-    options = frozenset({"outcomes"})
+    options = frozenset({"outcomes", "parallel"})
 
     def on_report(self, meter: Meter, step: Step) -> Quantity | None:
-        return self.add(meter, step) if step.action.outcome in self.rule.outcomes else None
+        return self.count_failure(meter, step) if self.is_failure(step.action) else None
 
 
-class ErrorRate(Signal):
+class ErrorRate(Failures):
     """The share of reported actions that failed. One that was cancelled says nothing either way."""
 
-    family = "errors"
     nouns = ("of actions failing", "of actions failing")
     unit = Unit.SHARE
-    options = frozenset({"outcomes", "min_actions"})
+    options = frozenset({"outcomes", "parallel", "min_actions"})
 
     def on_report(self, meter: Meter, step: Step) -> Quantity | None:
-        if step.action.outcome in self.rule.outcomes:
-            self.add(meter, step)
+        if self.is_failure(step.action):
+            if self.count_failure(meter, step) is None:
+                return None
         elif step.action.outcome == "cancelled":
             return None
         meter.base = meter.base.plus(1, self.window, step.at, step.now)

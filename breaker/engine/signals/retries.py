@@ -103,7 +103,7 @@ class RetryStreak(Retries):
 
 
 class Reentries(Signal):
-    """Hand-offs along an edge that their run has already taken."""
+    """Hand-offs along an edge that their run has already taken in this turn."""
 
     family = "loops"
     nouns = ("repeated hand-off", "repeated hand-offs")
@@ -111,7 +111,8 @@ class Reentries(Signal):
     def item(self, call: Call) -> str | None:
         if call.kind != "handoff" or not call.run or not call.target:
             return None
-        return f"{call.run}\n{call.agent}\n{call.target}"
+        edge = f"{call.run}\n{call.agent}\n{call.target}"
+        return f"{edge}\n{call.turn}" if call.turn else edge
 
     def on_ask(self, meter: Meter, step: Step) -> Quantity | None:
         if self.item(step.action) is None:

@@ -32,6 +32,7 @@ class Subject(Struct, kw_only=True, omit_defaults=True, gc=False):
     asked_at: Instant = 0  # how far a run's `waits` have been gathered
     holds_waiting: int = 0
     holds_until: Instant = 0  # no hold on an action of its own matters after this
+    counted: dict[str, Instant] = {}  # when each share of tripped runs last counted this run
     near_at: Instant | None = None  # about when a meter was last close to its limit
     recent: tuple[Instant, ...] = ()  # action numbers
     totals: Totals = NOTHING

@@ -17,6 +17,7 @@ from breaker.engine.state.rows import Rows
 Fields = dict[str, Any]
 
 MOST_TRIES = 500
+_VARYING = {"targets": "target", "new_targets": "target", "tripped_runs": "run", "failure_streak": "run"}
 _WILDCARD = re.compile(r"\*|\?|\[(!?)(.[^]]*)\]")
 
 
@@ -36,10 +37,16 @@ def example(policy: Policy, signal: Signal, filler: str = "drill") -> Fields | N
     return None
 
 
+def example_error(signal: Signal) -> str | None:
+    """An error text that the rule's `match` asks for."""
+    globs = signal.rule.match.patterns.get("error", ()) if signal.rule.match else ()
+    return next(_filled(globs, " drill "), None)
+
+
 def _candidates(policy: Policy, signal: Signal, filler: str) -> Iterator[Fields]:
     patterns = signal.rule.match.patterns if signal.rule.match else {}
     graded = itertools.chain.from_iterable(policy.grades.values())
-    varying = {"targets": "target", "new_targets": "target", "tripped_runs": "run"}.get(signal.name)
+    varying = _VARYING.get(signal.name)
 
     def values(field: str, *defaults: str | None) -> list[str | None]:
         fill = filler if field == varying else "drill"

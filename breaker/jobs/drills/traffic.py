@@ -10,10 +10,11 @@ from breaker.engine.policy.model import Policy
 from breaker.engine.rules.rule import Rule
 from breaker.engine.signals import Budget, Signal, signal_named
 from breaker.engine.state.windows import Sliding
-from breaker.jobs.drills.examples import Fields, example
+from breaker.jobs.drills.examples import Fields, example, example_error
 
 BATCH = 100  # reports a request, so that real agents never wait long behind a drill
-MOST_ACTIONS = 2000
+MOST_ACTIONS = 12_000
+SLOWEST_REPORTS_A_SECOND = 100
 SHORTEST_WINDOW = 10 * clock.SECOND  # for what takes several requests
 HIGHEST_LOOP_SCORE = 14  # that a repeated call is sure to pass, whatever it is named
 LOOP_STEPS = 24
@@ -52,7 +53,10 @@ def traffic_for(policy: Policy, rule: Rule) -> Traffic:
         raise CannotTrigger("It needs days of history.")
     plain = Traffic(rule, {name: value for name, value in fields.items() if name != "anomaly"})
     found = recipe(policy, signal, plain)
-    is_brief = isinstance(rule.window, Sliding) and rule.window.length < SHORTEST_WINDOW
+    if error := example_error(signal):
+        found = replace(found, reports=[report | {"error": error} for report in found.reports])
+    needed = max(SHORTEST_WINDOW, len(found.reports) * clock.SECOND // SLOWEST_REPORTS_A_SECOND)
+    is_brief = isinstance(rule.window, Sliding) and rule.window.length < needed
     if is_brief and len(found.reports) > (BATCH if rule.effect == "trip" else 0):
         raise CannotTrigger("Its window is too short to fill reliably.")
     return found
@@ -84,6 +88,15 @@ def _error_rate(policy: Policy, signal: Signal, plain: Traffic) -> Traffic:
 def _retries(policy: Policy, signal: Signal, plain: Traffic) -> Traffic:
     again = {"args": "again", "attempt": 2}
     return replace(_repeated(plain, _count(signal), error="drill", **again), figures=again)
+
+
+def _failure_streak(policy: Policy, signal: Signal, plain: Traffic) -> Traffic:
+    failure = {"args": "again", "error": "drill"}
+    if plain.ask["run"] is None:
+        return _repeated(plain, _count(signal), **failure)
+    return replace(
+        plain, reports=[one | failure for one in _different(policy, signal, "run", _count(signal))]
+    )
 
 
 def _anomalies(policy: Policy, signal: Signal, plain: Traffic) -> Traffic:
@@ -127,7 +140,10 @@ def _new_targets(policy: Policy, signal: Signal, plain: Traffic) -> Traffic:
 def _tripped_runs(policy: Policy, signal: Signal, plain: Traffic) -> Traffic:
     if signal.rule.effect == "cap":
         raise CannotTrigger("A cap on tripped runs cannot be told apart from the trips themselves.")
-    *reports, ask = _different(policy, signal, "run", _count(signal) + 1)
+    if signal.rule.share:
+        _at_most(signal.rule.limit, Decimal("0.999999999"))
+    count = signal.rule.min_actions if signal.rule.share else _count(signal)
+    *reports, ask = _different(policy, signal, "run", count + 1)
     helper = "{name: trips-every-run-in-a-drill, signal: actions, per: run, limit: 0}"
     return replace(plain, reports=reports, harmless_ask=ask, helper_rule=helper)
 
@@ -166,6 +182,7 @@ _RECIPES: dict[str, Callable[[Policy, Signal, Traffic], Traffic]] = {
     "error_rate": _error_rate,
     "retries": _retries,
     "retry_streak": _retries,
+    "failure_streak": _failure_streak,
     "anomalies": _anomalies,
     "repeats": _repeats,
     "reentries": _reentries,

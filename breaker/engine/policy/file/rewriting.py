@@ -11,7 +11,7 @@ from breaker.engine.policy.file import nodes
 from breaker.engine.policy.file.parser import PolicyError, parse_policy
 from breaker.engine.policy.file.yaml_tree import Items, Node, Pairs, Text, read_tree
 from breaker.engine.quantities import Unit
-from breaker.engine.signals import signal_named
+from breaker.engine.signals import unit_of
 
 
 def with_rules(text: str, indexes: list[int], extra: str = "") -> str:
@@ -29,7 +29,7 @@ def with_limit(text: str, name: str, limit: Decimal) -> str:
         raise Invalid("The policy has no such rule.", field="rule")
     _, value = nodes.entries(_read(text)[1].items[index], "a rule")["limit"]
     start, end = value.span if isinstance(value, Text) else (0, 0)
-    edited = text[:start] + _written(limit, signal_named(rules[index].signal).unit) + text[end:]
+    edited = text[:start] + _written(limit, unit_of(rules[index])) + text[end:]
     wanted = (*rules[:index], replace(rules[index], limit=limit), *rules[index + 1 :])
     try:
         if parse_policy(edited).rules == wanted:

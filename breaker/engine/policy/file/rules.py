@@ -9,11 +9,12 @@ from breaker.engine import clock
 from breaker.engine.names import clean_name
 from breaker.engine.policy.file import nodes
 from breaker.engine.policy.file.filters import read_filter, read_label
-from breaker.engine.policy.file.units import read_measure, read_seconds
+from breaker.engine.policy.file.units import is_percentage, read_measure, read_seconds
 from breaker.engine.policy.file.yaml_tree import Mistake, Node, Text
 from breaker.engine.quantities import LARGEST, Unit
 from breaker.engine.rules.rule import Effect, Rule
 from breaker.engine.signals import SIGNALS, Budget, Signal, signal_named
+from breaker.engine.signals.tripped_runs import TrippedRuns
 from breaker.engine.state.actions import Outcome
 from breaker.engine.state.windows import FOREVER, ONE_ACTION, Day, Month, Sliding, Window
 from breaker.engine.values import BOOLEANS
@@ -56,14 +57,18 @@ def read_rule(node: Node, zone: tzinfo, mistakes: nodes.Mistakes) -> Rule | None
         signal = signal_named(values["signal"])
         if "limit" in given:
             with mistakes.noted(where):
-                values["limit"] = nodes.read(
-                    given["limit"][1], "limit", partial(read_measure, unit=signal.unit)
-                )
+                values |= _limit(given["limit"][1], signal)
         lines = {word: key.line for word, (key, _) in given.items()}
-        for check in (_check_options, _check_window, _check_anomaly, _check_hold):
+        for check in (_check_options, _check_window, _check_anomaly, _check_error, _check_hold):
             with mistakes.noted(where):
                 check(signal, values, lines)
     return Rule(line=node.line, **values) if len(mistakes) == count_before else None
+
+
+def _limit(node: Node, signal: type[Signal]) -> dict[str, Any]:
+    share = signal is TrippedRuns and isinstance(node, Text) and is_percentage(node.value)
+    unit = Unit.SHARE if share else signal.unit
+    return {"limit": nodes.read(node, "limit", partial(read_measure, unit=unit)), "share": share}
 
 
 def _check_options(signal: type[Signal], values: dict[str, Any], lines: dict[str, int]) -> None:
@@ -71,6 +76,8 @@ def _check_options(signal: type[Signal], values: dict[str, Any], lines: dict[str
         takers = [name for name, other in SIGNALS.items() if word in other.options]
         if takers and word not in signal.options:
             raise Mistake(line, f'"{word}" is only for {listed(takers, "and")}.')
+    if signal is TrippedRuns and "min_actions" in lines and values.get("share") is False:
+        raise Mistake(lines["min_actions"], '"min_actions" needs a limit that is a share, such as 25%.')
 
 
 def _check_window(signal: type[Signal], values: dict[str, Any], lines: dict[str, int]) -> None:
@@ -89,6 +96,13 @@ def _check_anomaly(signal: type[Signal], values: dict[str, Any], lines: dict[str
     if deaf and "match" in values and "anomaly" in values["match"].patterns:
         name = quoted(values["signal"])
         raise Mistake(lines["match"], f'the signal {name} counts no anomalies, so "anomaly" can never match.')
+
+
+def _check_error(signal: type[Signal], values: dict[str, Any], lines: dict[str, int]) -> None:
+    for word in ("match", "unless"):
+        if word in values and "error" in values[word].patterns and not signal.matches_errors:
+            takers = listed((name for name, other in SIGNALS.items() if other.matches_errors), "and")
+            raise Mistake(lines[word], f'"error" is known only at the report, so it is only for {takers}.')
 
 
 def _check_hold(signal: type[Signal], values: dict[str, Any], lines: dict[str, int]) -> None:
@@ -171,5 +185,6 @@ _READERS: dict[str, Callable[[Node, str], object]] = {
     "required": _boolean,
     "min_actions": partial(_whole_number, largest=int(LARGEST)),
     "outcomes": _outcomes,
+    "parallel": partial(nodes.choice, choices=("each", "once")),
     "of": partial(nodes.choice, choices=("actions", "spend")),
 }

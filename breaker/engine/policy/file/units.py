@@ -65,6 +65,10 @@ def read_measure(text: str, key: str, unit: Unit) -> Decimal:
     return value
 
 
+def is_percentage(text: str) -> bool:
+    return _MARKS[Unit.SHARE].search(_tidy(text)) is not None
+
+
 def read_seconds(text: str) -> Decimal | None:
     """The length of "90s", "1 hour" or "1h30m"."""
     text = _tidy(text).lower()

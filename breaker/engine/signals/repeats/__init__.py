@@ -48,10 +48,12 @@ class Repeats(Signal):
     family = "loops"
     nouns = ("on the loop score", "on the loop score")
     unit = Unit.AMOUNT
+    matches_errors = True
 
     def on_report(self, meter: Meter, step: Step) -> Quantity | None:
         action = step.action
-        if action.args is None and action.error is None and action.result is None and action.outcome != "empty":
+        has_content = action.args or action.error or action.result or action.outcome == "empty"
+        if not (has_content and self.counts(action)):
             return None
         memory = self._recall(meter, step.now)
         traces = _remember(memory, action, step.at)

@@ -54,7 +54,9 @@ def weigh(traces: list[Trace], move: Move) -> float:
     return round(weight * hurry**2, 3)
 
 
-def _judge_failure(traces: list[Trace], move: Move, same_step: int | None, same_answer: int | None) -> Finding:
+def _judge_failure(
+    traces: list[Trace], move: Move, same_step: int | None, same_answer: int | None
+) -> Finding:
     if hints.is_outage(move.action):
         return Finding.NEW_FAILURE  # a cap on the provider is the cure, and lifts by itself
     if same_step is not None:

@@ -62,7 +62,11 @@ def _is_waiting(move: Move) -> bool:
 
 def _is_old_answer(move: Move, known_form: bool) -> bool | None:
     """A batch of numbered items gets the same short answers over and over, so those say nothing."""
-    repeated = move.trace.call and move.trace.finding in (Finding.REVISIT, Finding.REPEAT, Finding.SAME_FAILURE)
+    repeated = move.trace.call and move.trace.finding in (
+        Finding.REVISIT,
+        Finding.REPEAT,
+        Finding.SAME_FAILURE,
+    )
     if move.dead_end:
         return True if repeated or not known_form else None
     if move.is_receipt() or (move.answer and move.answer.empty):
