@@ -128,7 +128,7 @@ def test_a_kill_that_reaches_no_waiting_agent_fails_the_drill(server):
     ("rule", "why"),
     [
         ("signal: surge, limit: 3, window: 1h", "days of history"),
-        ("signal: actions, limit: 50000", "more than 2,000 actions"),
+        ("signal: actions, limit: 50000", "more than 12,000 actions"),
         ("signal: actions, limit: 500, window: 1s", "too short"),
         ("signal: actions, unless: {agent: '*'}, limit: 5", "No action"),
         ("signal: targets, match: {target: stripe}, limit: 5", "enough different targets"),

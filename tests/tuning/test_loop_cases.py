@@ -44,9 +44,11 @@ def lamp(n):
 def trips(steps, seconds=2, policy=None):
     with closing(Scratch()) as scratch:
         replay = Replay(parse_policy(policy or starter_text()), scratch)
+        at = START
         for number, fields in enumerate(steps, 1):
-            report = parse_report(fields)
-            report.at = START + number * seconds * SECOND
+            at += round(fields.get("after", seconds) * SECOND)
+            report = parse_report({name: value for name, value in fields.items() if name != "after"})
+            report.at = at
             replay.feed(Line(number, report, asked=False))
     return replay.summary.first_trips
 
@@ -95,6 +97,15 @@ HEALTHY = {  # the steps, and the seconds between them
     "a build polled every five minutes": (times(12, lambda n: step("build", {"job": 1}, "running")), 300),
     "a build polled every 15 seconds": (times(240, lambda n: step("build", {"job": 1}, "running")), 15),
     "a value read every minute": (times(60, lambda n: step("read", {"gauge": 1}, "17")), 60),
+    "an inbox checked by a model every five minutes": (
+        times(
+            40,
+            lambda n: step("chat", "Any mail?", "inbox()", kind="model", after=300),
+            lambda n: step("inbox", {}, "No new mail"),
+            lambda n: step("chat", "No new mail", "Nothing to do.", kind="model"),
+        ),
+        2,
+    ),
     "sleeping between polls": (
         times(30, lambda n: step("sleep", {"s": 30}, ""), lambda n: step("status", {"job": 1}, "queued")),
         15,

@@ -34,7 +34,7 @@ _encode = msgspec.json.Encoder().encode
 
 
 class FailureStreak(Signal):
-    """A streak ends when anything of its kind, tool or model, succeeds, unless that leads up to the next failure."""
+    """A success of its kind, tool or model, ends a streak, unless it only leads up to the next failure."""
 
     family = "loops"
     nouns = ("same failure in a row", "same failures in a row")

@@ -82,7 +82,8 @@ class TrippedRuns(Distinct):
     def explain(self, meter: Meter, observed: Quantity, action: Action) -> str:
         if not self.rule.share:
             return super().explain(meter, observed, action)
-        return f"{meter.tally.sum} of {meter.base.sum} runs trip {self.window.phrase} ({self.unit.show(observed)})"
+        share = self.unit.show(observed)
+        return f"{meter.tally.sum} of {meter.base.sum} runs trip {self.window.phrase} ({share})"
 
     def series(self, meter: Meter, now: Instant) -> Series:
         if not self.rule.share:

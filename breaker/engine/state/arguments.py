@@ -5,9 +5,8 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from breaker.engine.state.masking import HIDDEN, names_a_secret, without_secrets
-
 from breaker.engine.state.content import FORM_KEYS
+from breaker.engine.state.masking import HIDDEN, names_a_secret, without_secrets
 
 _SCHEME = re.compile(r"\b(?:bearer|basic) ", re.IGNORECASE)
 _SEPARATOR = re.compile(r"[\s;|&`(]")

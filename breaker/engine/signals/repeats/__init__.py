@@ -18,6 +18,8 @@ from breaker.engine.state.meters import Meter
 from breaker.engine.state.trips import ScoredStep
 
 MEMORY_STEPS = 24
+REST_SECONDS = 45  # A longer silence before a step is a wait, as a `sleep` is.
+SLOWEST_MODEL_SECONDS = 150  # When a model call did not ask, the silence includes its own time.
 
 
 class Memory(msgspec.Struct, array_like=True, tag=1):  # the tag is the stored format's number
@@ -28,7 +30,7 @@ class Memory(msgspec.Struct, array_like=True, tag=1):  # the tag is the stored f
     tool_novelty: Novelty = msgspec.field(default_factory=Novelty)
     model_novelty: Novelty = msgspec.field(default_factory=Novelty)
     turn: int = 0  # the latest that a step named
-    paused_at_seconds: float = 0  # the last tool call that only waited
+    paused_at_seconds: float = 0  # when the subject last slept, or was silent for long
     failed_at: Instant = 0  # when the last failure that counted was reported
 
     def of_turn(self, lane: list[Trace]) -> list[Trace]:
@@ -132,8 +134,13 @@ def _move(memory: Memory, action: Action, at: Instant) -> Move | None:
     tools, models = memory.tools, memory.models
     latest = max(tools[-1].at_seconds if tools else 0, models[-1].at_seconds if models else 0)
     move = Move(action, at / SECOND, memory.turn, at / SECOND - latest)
+    is_model = action.kind == "model"
+    silence = action.at / SECOND - latest
+    if latest and silence > (SLOWEST_MODEL_SECONDS if is_model and not action.asked else REST_SECONDS):
+        memory.paused_at_seconds = action.at / SECOND
     if memory.paused_at_seconds and not hints.clicks(action):
-        same = next((trace for trace in reversed(tools) if trace.call == move.trace.call), None)
+        lane = models if is_model else tools
+        same = next((trace for trace in reversed(lane) if trace.call == move.trace.call), None)
         move.paused = same is not None and same.at_seconds < memory.paused_at_seconds
     if move.dead_end:
         if action.asked and action.at < memory.failed_at:
