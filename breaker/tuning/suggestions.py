@@ -5,7 +5,7 @@ from decimal import ROUND_CEILING, Decimal
 from breaker.engine.clock import DAY, Instant
 from breaker.engine.quantities import Unit
 from breaker.engine.rules.rule import Rule
-from breaker.engine.signals import signal_named
+from breaker.engine.signals import unit_of
 from breaker.engine.state.windows import Sliding
 from breaker.tuning.records import Record
 from breaker.tuning.spreads import Spread
@@ -24,7 +24,7 @@ def suggest(rule: Rule, spread: Spread | None, span: Instant, record: Record) ->
         return None
     if rule.limit == 0 or rule.signal in NOT_FROM_TRAFFIC or not _saw_whole_windows(rule, span):
         return None
-    unit = signal_named(rule.signal).unit
+    unit = unit_of(rule)
     limit = spread.p99 * HEADROOM
     if rule.signal == "error_rate":
         limit = max(limit, Decimal(LEAST_FAILURES) / max(rule.min_actions, 1))

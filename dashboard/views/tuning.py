@@ -12,7 +12,7 @@ from breaker.engine.errors import BreakerError
 from breaker.engine.parsing import decode_policy, describe_rule
 from breaker.engine.quantities import Unit
 from breaker.engine.rules.rule import Rule
-from breaker.engine.signals import signal_named
+from breaker.engine.signals import unit_of
 from breaker.store import fleets
 from breaker.store.models import Fleet, Scope
 from breaker.tuning import backtest, records, suggestions
@@ -66,7 +66,7 @@ def readings(request: HttpRequest, fleet: Fleet) -> HttpResponse:
     for rule in fleets.policy_of(fleet).rules:
         spread = findings.spreads.rules.get(rule.name)
         suggestion = suggestions.suggest(rule, spread, span, record)
-        fits.append(Fit(rule, signal_named(rule.signal).unit, spread, suggestion))
+        fits.append(Fit(rule, unit_of(rule), spread, suggestion))
     sizes = (
         ("steps", "Steps", Unit.COUNT),
         ("cost", "Cost", Unit.MONEY),

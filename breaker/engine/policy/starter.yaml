@@ -30,7 +30,7 @@ rules:
 
   # Spend, in USD. Re-authorizing never resets a budget. Your channels are told at 80%.
   - {name: daily-budget, signal: spend, per: fleet, limit: 200, window: day}
-  - {name: run-budget, signal: spend, per: run, limit: 50}
+  - {name: run-budget, signal: spend, per: run, limit: 100, window: day}
   - {name: burn-rate, signal: spend, limit: 10, window: 5m, effect: cap}
   # A cap holds back only agents that ask first. This rule and `runaway-flood` stop the others.
   - {name: runaway-spend, signal: spend, limit: 20, window: 5m}

@@ -42,7 +42,7 @@ class Recipe:
 def test_a_budget_for_each_customer():
     fleet = Recipe("customer-budget")
     assert fleet.act(cost=8, labels={"customer": "acme"}) is None
-    assert fleet.act(cost=3, labels={"customer": "acme"}) == ("open", "labels.customer:acme")
+    assert fleet.act(cost=3, labels={"customer": "acme"}) == ("capped", "labels.customer:acme")
     assert fleet.act(cost=3, labels={"customer": "globex"}) is None
 
 
