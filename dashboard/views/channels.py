@@ -47,6 +47,10 @@ def send_test(request: HttpRequest, channel_id: int) -> HttpResponse:
     channel = find(request, Channel.objects.all(), channel_id)
     if error := trial.send_test(channel, actor(request)):
         messages.error(request, f"The test did not reach {channel}. {error}")
+    elif store.problem(store.get(channel.id)):
+        messages.warning(
+            request, f"The test reached {channel}. The events that it refused are being sent again."
+        )
     else:
         messages.success(request, f"The test reached {channel}.")
     return redirect(fleet_url("channels", channel.fleet))

@@ -15,6 +15,7 @@ from apprise.plugins import N_MGR, pagerduty
 
 from breaker.jobs.notifications.trial import send_test
 from breaker.store import channels, links
+from breaker.store.channels import addresses
 from tests.notifications.helpers import ANA, deliver
 from tests.support import free_port, require
 from tests.support.inbox import Inbox, Mailbox
@@ -32,7 +33,10 @@ SERVICES = {
     "feishu-as-given": f"https://open.feishu.cn/open-apis/bot/v2/hook/{SECRET}",
     "lark-as-given": f"https://open.larksuite.com/open-apis/bot/v2/hook/{SECRET}",
     "discord-as-given": f"https://discord.com/api/webhooks/123456789012/{SECRET}",
+    "discord-test-build": f"https://ptb.discord.com/api/webhooks/123456789012/{SECRET}",
+    "discord-versioned": f"https://canary.discordapp.com/api/v10/webhooks/123456789012/{SECRET}",
 }
+WORKFLOW = "/workflows/ab12/triggers/{}/paths/invoke?api-version=2016-06-01&sp=%2Ftriggers&sv=1.0&sig=s3"
 HOSTILE = "<!channel> @all <at user_id='all'> [pay](https://x.invalid) <b>"
 
 # Apprise loads its plugins as it needs them.
@@ -145,14 +149,18 @@ def test_dingtalk_is_signed(shop, inbox):
     assert query["sign"] == base64.b64encode(expected).decode()
 
 
-def test_a_pager_is_not_woken_by_good_news(shop):
-    assert set(shop.channel(SERVICES["pagerduty"]).events) == {
-        "tripped",
-        "killed",
-        "drill_failed",
-        "audit_broken",
-    }
-    assert {str(plugin.service_name) for plugin in N_MGR.plugins()} >= channels.PAGERS
+@pytest.mark.parametrize(
+    ("url", "service"),
+    [
+        (f"https://prod-7.westus.logic.azure.com:443{WORKFLOW.format('manual')}", "Power Automate"),
+        (f"https://prod-7.westus.logic.azure.com{WORKFLOW.format('On_request')}", "Webhook"),
+        (f"https://logic.azure.com.example.com{WORKFLOW.format('manual')}", "Webhook"),
+        (f"https://connect.signl4.com/webhook/{SECRET}", "SIGNL4"),
+        (f"https://alert.victorops.com/integrations/generic/20131114/alert/{SECRET}/team", "Splunk On-Call"),
+    ],
+)
+def test_an_address_is_known_as_its_service_gives_it(url, service):
+    assert addresses.read(url).service.startswith(service)
 
 
 @pytest.mark.parametrize("service", SERVICES)

@@ -206,6 +206,27 @@ def test_a_test_that_arrives_sends_the_backlog_at_once(shop, inbox):
     assert inbox.events() == [("test", None), ("tripped", "agent:bot")]
 
 
+def test_a_test_that_arrives_does_not_hide_that_events_are_refused(shop, inbox):
+    channel = shop.channel(inbox.url)
+    inbox.status = 422
+    shop.trip()
+    deliver()
+    inbox.status = 200
+    assert send_test(channel, ANA) == ""
+    assert channels.problem(channels.get(channel.id)) == "The receiver answered with status 422."
+
+    deliver()
+    assert channels.problem(channels.get(channel.id)) == ""
+
+
+def test_a_test_decides_the_state_of_a_channel_with_nothing_to_send(shop, inbox):
+    channel = shop.channel(inbox.url)
+    for status, failures in ((500, 1), (500, 2), (200, 0)):
+        inbox.status = status
+        send_test(channel, ANA)
+        assert channels.get(channel.id).failures == failures
+
+
 def test_a_closed_port_is_named_as_such(shop):
     channel = shop.channel(f"http://127.0.0.1:{free_port()}/")
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from django.db.models import Value
 
-from breaker.jobs.notifications import reminders, webhooks, wording
-from breaker.jobs.notifications.events import Head, facts_of
+from breaker.jobs.notifications import pagers, reminders, webhooks, wording
+from breaker.jobs.notifications.events import Facts, Head, facts_of
 from breaker.jobs.notifications.people import Message
 from breaker.store.models import Channel, Delivery
 
@@ -19,20 +19,29 @@ class Batch(NamedTuple):
     """One message, and the deliveries that it fulfils."""
 
     deliveries: list[Delivery]
-    content: webhooks.Payload | Message
+    content: webhooks.Payload | pagers.Page | Message
 
 
 def pack(channel: Channel, now: datetime, *, urgent_only: bool) -> list[Batch]:
     pending = channel.deliveries.pending().order_by("-urgent", "id")
     if urgent_only:
         pending = pending.filter(urgent=Value(True))
-    if channel.is_for_people:
+    if channel.gets_digests:
         return _for_people(channel, list(pending[:LARGEST_DIGEST]), now)
+    if channel.is_pager:  # it reminds people by itself
+        pending.filter(kind=reminders.KIND).delete()
     deliveries = _in_turn(list(pending[:WEBHOOKS_CONSIDERED]), now)[:WEBHOOKS_PER_TURN]
     return [
-        Batch([delivery], webhooks.payload(channel, facts, delivery.id))
+        Batch([delivery], alone(channel, facts, delivery.id))
         for delivery, facts in zip(deliveries, facts_of(deliveries, channel), strict=True)
     ]
+
+
+def alone(channel: Channel, facts: Facts, number: int) -> webhooks.Payload | pagers.Page | Message:
+    """One event in the form that the channel takes."""
+    if channel.is_pager:
+        return pagers.page(facts)
+    return wording.single(facts) if channel.is_for_people else webhooks.payload(channel, facts, number)
 
 
 def _in_turn(pending: list[Delivery], now: datetime) -> list[Delivery]:

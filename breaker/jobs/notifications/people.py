@@ -29,7 +29,7 @@ class Message(NamedTuple):
 
     @property
     def text(self) -> str:
-        return "\n".join([*self.lines, self.url, self.footer])
+        return "\n".join(filter(None, [*self.lines, self.url, self.footer]))
 
     @property
     def markdown(self) -> str:
@@ -37,14 +37,18 @@ class Message(NamedTuple):
         return "\n\n".join([*self.lines, f"[Open in Breaker]({self.url})", self.footer])
 
     def send(self, to: Credentials) -> None:
-        try:
-            plugin = addresses.plugin_for(to.url)
-        except Invalid as error:  # an upgrade has dropped the service
-            raise Undelivered(error.detail) from None
-        _OWN_SENDERS.get(type(plugin).__name__, _through_apprise)(plugin, self)
+        plugin = plugin_at(to)
+        _OWN_SENDERS.get(type(plugin).__name__, through_apprise)(plugin, self)
 
 
-def _through_apprise(plugin: "NotifyBase", message: Message) -> None:
+def plugin_at(to: Credentials) -> "NotifyBase":
+    try:
+        return addresses.plugin_for(to.url)
+    except Invalid as error:  # an upgrade has dropped the service
+        raise Undelivered(error.detail) from None
+
+
+def through_apprise(plugin: "NotifyBase", message: Message) -> None:
     import apprise
 
     plugin.optional, plugin.retry = False, 0  # a failure must show, and the outbox does the retrying

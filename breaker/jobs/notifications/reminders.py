@@ -21,7 +21,7 @@ def remind() -> None:
     fleets = TripRow.objects.filter(state="open", acknowledged=False).values("fleet_id")
     for channel in Channel.objects.filter(remind_minutes__gt=0, fleet__in=fleets, fleet__throwaway=False):
         long_ago = now - timedelta(minutes=channel.remind_minutes)
-        is_due = "tripped" in channel.events and channel.reminded_at <= long_ago
+        is_due = channel.gets_digests and "tripped" in channel.events and channel.reminded_at <= long_ago
         # One dated in the future tripped while the clock was ahead.
         if is_due and _unanswered(channel).exclude(at__gt=long_ago, at__lt=now + FAR_AHEAD).exists():
             _queue(channel, now)

@@ -52,7 +52,7 @@ def due(now: datetime, *, excluding: Collection[int] = ()) -> Iterator[Turn]:
         "failures", F("delivered_at").asc(nulls_first=True)
     ):
         is_held = channel.held_until is not None and now < channel.held_until
-        if channel.is_for_people and channel.oldest:
+        if channel.gets_digests and channel.oldest:
             is_held = is_held or now < min(channel.newest + PAUSE, channel.oldest + LONGEST_GATHERING)
         if not is_held:
             yield Turn(channel, urgent_only=False)
@@ -72,7 +72,7 @@ def settle(channel: Channel, delivered: Sequence[Delivery], failed: Sequence[Del
     """Record a turn and give the channel back."""
     now = timezone.now()
     state = _after(channel, now, delivered=bool(delivered), error=error)
-    if channel.is_for_people and not error and not all(one.urgent for one in delivered):
+    if channel.gets_digests and not error and not all(one.urgent for one in delivered):
         state["held_until"] = now + REST
     # The channel's row is locked first, as by whoever deletes it.
     Channel.objects.filter(id=channel.id, leased_until=channel.leased_until).update(
@@ -85,17 +85,27 @@ def settle(channel: Channel, delivered: Sequence[Delivery], failed: Sequence[Del
     for failures, group in by_failures.items():
         longest = LONGEST_CHANNEL_BACKOFF_SECONDS if group[0].urgent else LONGEST_MESSAGE_BACKOFF_SECONDS
         # People get all that waits in one digest, so only the channel's own backoff counts for them.
-        wait = timedelta() if channel.is_for_people else backoff(failures, longest)
+        wait = timedelta() if channel.gets_digests else backoff(failures, longest)
         _update(group, failures=failures, due_at=now + wait)
 
 
 @transaction.atomic
 def settle_test(channel: Channel, error: str) -> None:
-    """A test that arrives shows that the receiver is back, so what has been waiting goes at once."""
-    now = timezone.now()
-    Channel.objects.filter(id=channel.id).update(**_after(channel, now, delivered=not error, error=error))
+    """After a test that arrives, what has been waiting goes at once.
+
+    A receiver may take the test and go on refusing real events, so only their arrival ends their failure.
+    """
+    now, rows = timezone.now(), Channel.objects.filter(id=channel.id)
+    current = rows.select_for_update().first()  # a sender may have used it while the test was on its way
+    if current is None:
+        return
+    waiting = current.deliveries.pending()
+    if not error and waiting.filter(failures__gt=0).exists():
+        rows.update(held_until=None)
+    else:
+        rows.update(**_after(current, now, delivered=not error, error=error))
     if not error:
-        channel.deliveries.pending().filter(due_at__gt=now).update(due_at=now)
+        waiting.filter(due_at__gt=now).update(due_at=now)
 
 
 def backoff(failures: int, longest_seconds: int) -> timedelta:

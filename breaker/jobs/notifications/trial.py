@@ -5,8 +5,8 @@ import threading
 from django.utils import timezone
 
 from breaker.engine.commands import Actor
-from breaker.jobs.notifications import schedule, webhooks, wording
-from breaker.jobs.notifications.batches import Batch
+from breaker.jobs.notifications import schedule
+from breaker.jobs.notifications.batches import Batch, alone
 from breaker.jobs.notifications.events import Facts, Head
 from breaker.jobs.notifications.sender import DEADLINE_SECONDS, Sender
 from breaker.store.models import Channel
@@ -23,9 +23,8 @@ def send_test(channel: Channel, by: Actor) -> str:
         via=by.via,
         data={"detail": "This channel works. Nothing was stopped."},
     )
-    content = wording.single(facts) if channel.is_for_people else webhooks.payload(channel, facts, 0)
     done = threading.Event()
-    sender = Sender(channel, [Batch([], content)], done.set)
+    sender = Sender(channel, [Batch([], alone(channel, facts, 0))], done.set)
     done.wait(DEADLINE_SECONDS)
     *_, error = sender.outcome()
     schedule.settle_test(channel, error)

@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from breaker.store.audit import incidents
 from breaker.store.models import AuditEntry, Channel, Delivery
+from breaker.store.models.channels import PAGERS
 
 # Breaker itself cannot be trusted after one of these, so people hear of them whatever they chose.
 ALARMS = ("drill_failed", "audit_broken")
@@ -16,6 +18,7 @@ FOR_EVERYONE = frozenset({"killed", "released", "audit_broken"})
 class _Listener(NamedTuple):
     id: int
     kind: str
+    service: str
     fingerprint: str
     events: list[str]
 
@@ -38,17 +41,22 @@ def enqueue(fleet: str, entries: Sequence[AuditEntry]) -> None:
             urgent=entry.kind in URGENT,
         )
         for entry in entries
-        for channel_id in _audience(listeners, entry.kind)
+        for channel_id in _audience(listeners, entry)
     )
 
 
-def _audience(listeners: list[_Listener], kind: str) -> Iterator[int]:
+def _audience(listeners: list[_Listener], entry: AuditEntry) -> Iterator[int]:
     """People are told once, however many fleets share their address."""
     told = set()
     for listener in listeners:
         if listener.kind == Channel.Kind.WEBHOOK:
-            if kind in listener.events:
+            if entry.kind in listener.events:
                 yield listener.id
-        elif (kind in listener.events or kind in ALARMS) and listener.fingerprint not in told:
+        elif _tells_people(listener, entry) and listener.fingerprint not in told:
             told.add(listener.fingerprint)
             yield listener.id
+
+
+def _tells_people(listener: _Listener, entry: AuditEntry) -> bool:
+    events = (*listener.events, *ALARMS)
+    return incidents.is_paged(entry, events) if listener.service in PAGERS else entry.kind in events

@@ -15,9 +15,10 @@ from breaker.engine.errors import Conflict, Invalid, NotFound
 from breaker.engine.names import clean_name
 from breaker.store import audit, encryption
 from breaker.store.accounts.access import Access
-from breaker.store.audit import outbox
+from breaker.store.audit import incidents, outbox
 from breaker.store.channels import addresses
 from breaker.store.models import Channel, Delivery, Fleet, Installation, Scope
+from breaker.store.models.channels import PAGERS
 
 MOST_CHANNELS = 50  # in a fleet: each costs a row for every event, written while agents wait
 DEFAULT_REMIND_MINUTES = 30
@@ -34,9 +35,7 @@ DEFAULT_EVENTS = (
     "released",
     *outbox.ALARMS,
 )
-# These open an incident for every message, so good news must not wake anybody.
-PAGERS = frozenset({"Pager Duty", "PagerTree", "Opsgenie", "Splunk On-Call"})
-PAGER_EVENTS = ("tripped", "killed", *outbox.ALARMS)
+PAGER_EVENTS = (*incidents.OPENING_KINDS, *outbox.ALARMS)
 
 UNREADABLE = "Its address was saved under another audit key. Put that key back, or add the channel again."
 
@@ -65,6 +64,8 @@ def create(
     """The channel and, for a webhook, its signing secret, which is not shown again."""
     address = addresses.read(url)
     is_webhook = address.kind == Channel.Kind.WEBHOOK
+    if address.service in PAGERS:  # which remind people by themselves
+        events, remind_minutes = events or PAGER_EVENTS, remind_minutes or 0
     secret = f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}" if is_webhook else None
     channel = Channel(
         fleet=fleet,
@@ -74,7 +75,7 @@ def create(
         sealed=encryption.encrypt(json.dumps(Credentials(address.url, secret)._asdict())),
         key_id=audit.key_id(),
         fingerprint=encryption.fingerprint(address.url),
-        events=_clean_events(events or (PAGER_EVENTS if address.service in PAGERS else DEFAULT_EVENTS)),
+        events=_clean_events(events or DEFAULT_EVENTS),
         remind_minutes=_clean_reminder(remind_minutes, is_webhook),
         created_by=by.name,
         hears_installation=hears_installation,

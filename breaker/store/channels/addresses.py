@@ -24,6 +24,18 @@ _CHAT = re.compile(
 _REWRITES = (
     (re.compile(r"https://oapi\.dingtalk\.com/robot/send\?access_token=(\w+)", re.IGNORECASE), "dingtalk"),
     (re.compile(r"https://open\.feishu\.cn/open-apis/bot/v2/hook/([\w-]+)/?", re.IGNORECASE), "feishu"),
+    (re.compile(r"https://connect\.signl4\.com/webhook/(\w+)/?", re.IGNORECASE), "signl4"),
+)
+# On these hosts only such a path is for people. Any other may be a program's, and is a webhook.
+_FOR_PEOPLE = re.compile(
+    r"https://(?:[\w.-]+\.logic\.azure\.(?:com|us|cn)(?::443)?/workflows/[\w-]+/triggers/manual/paths/invoke/?\?.*sig="
+    r"|connect\.signl4\.com/webhook/\w+/?$|alert\.victorops\.com/integrations/generic/\d+/alert/[\w-]+/[\w-]+/?$)",
+    re.IGNORECASE,
+)
+# Discord's test builds hand out the same webhooks under hosts that Apprise does not know.
+_DISCORD = re.compile(
+    r"^https://(?:(?:ptb|canary)\.)?discord(?:app)?\.com/api(?:/v\d+)?/(?=webhooks/\d+/[\w-]+/?(?:\?|$))",
+    re.IGNORECASE,
 )
 
 
@@ -41,7 +53,8 @@ def read(text: str) -> Address:
         raise _invalid("The address must be one line, with no control characters.")
     if not (scheme := _SCHEME.match(url)):
         raise _invalid("Give https://… or an Apprise URL, such as slack://A/B/C.")
-    if scheme[1].lower() in ("http", "https") and not _CHAT.match(url):
+    url = _DISCORD.sub("https://discord.com/api/", url)
+    if scheme[1].lower() in ("http", "https") and not (_CHAT.match(url) or _FOR_PEOPLE.match(url)):
         return Address(url, Channel.Kind.WEBHOOK, f"Webhook to {_shown_host(url)}")
     for pattern, name in _REWRITES:
         if found := pattern.fullmatch(url):

@@ -3,6 +3,9 @@ from django.utils import timezone
 
 from breaker.store.models.fleets import Fleet
 
+# The services that keep incidents, by Apprise's names for them.
+PAGERS = frozenset({"Pager Duty", "PagerTree", "Opsgenie", "SIGNL4", "Splunk On-Call"})
+
 
 class Channel(models.Model):
     """Where a fleet's events are sent: to a program as signed webhooks, or to people through Apprise."""
@@ -40,6 +43,15 @@ class Channel(models.Model):
     @property
     def is_for_people(self) -> bool:
         return self.kind == self.Kind.APPRISE
+
+    @property
+    def is_pager(self) -> bool:
+        return self.service in PAGERS
+
+    @property
+    def gets_digests(self) -> bool:
+        """Chat and e-mail do. Programs and pagers get each event on its own."""
+        return self.is_for_people and not self.is_pager
 
 
 class DeliveryQuerySet(models.QuerySet["Delivery"]):
