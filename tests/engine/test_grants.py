@@ -95,6 +95,53 @@ def test_a_grant_for_one_action_is_good_once(fleet_with):
     assert fleet.verdict(amounts={"refund": 700}) == "open"
 
 
+BIG = "name: big, signal: amounts.money, limit: 500, window: action"
+WIRE = {"action": "wire", "args": {"to": "a"}, "amounts": {"money": 600}}
+
+
+@pytest.mark.parametrize("change", [{"args": {"to": "b"}}, {"amounts": {"money": 601}}, {"run": "other"}])
+@pytest.mark.parametrize("way", ["ask", "report"])
+def test_a_grant_for_one_action_pays_for_no_other(fleet_with, change, way):
+    fleet = fleet_with(BIG)
+    fleet.ask(**WIRE)
+    fleet.reauthorize(grant=1000)
+
+    getattr(fleet, way)(**WIRE | change)
+
+    assert fleet.trip().rule == "big"
+
+
+def test_a_grant_for_one_action_lapses_unless_it_was_used(fleet_with):
+    unused, used = fleet_with(BIG), fleet_with(BIG)
+    for fleet in (unused, used):
+        fleet.ask(**WIRE)
+        fleet.reauthorize(grant=100)
+    permit = used.ask(**WIRE, ttl=7200)
+    for fleet in (unused, used):
+        fleet.wait(minutes=61)
+
+    assert unused.verdict(**WIRE) == "open"
+    assert used.settle(permit).stops == []
+
+
+def test_an_action_that_a_probe_let_through_needs_no_second_grant(fleet_with):
+    fleet = fleet_with(BIG)
+    fleet.ask(**WIRE)
+    fleet.probe(grant=100, actions=1)
+    fleet.act(**WIRE)
+
+    assert fleet.reauthorize().trip.state == "closed"
+    assert fleet.verdict(**WIRE) == "open"
+
+
+def test_a_grant_admits_nothing_when_no_ask_was_refused(fleet_with):
+    fleet = fleet_with(BIG)
+    fleet.report(**WIRE)
+
+    assert fleet.reauthorize(grant=100).trip.granted == {}
+    assert fleet.verdict(**WIRE) == "open"
+
+
 def test_a_number_never_turns_dollars_into_tokens(fleet_with):
     fleet = fleet_with(BUDGET, "name: tokens, signal: tokens, limit: 100")
     fleet.report(cost=11, tokens=101)

@@ -37,9 +37,13 @@ def shortfalls(draft: Draft, trip: Trip) -> list[Shortfall]:
             continue
         meter = (subject and subject.meters.get(budget.slot)) or Meter()
         refused = trip.refused if trip.refused and budget.covers(trip.refused) else None
+        if refused and budget.has_admitted(meter, refused):
+            refused = None
         estimate = (budget.quantity(refused) or budget.least(refused)) if refused else 0
         for rule in budget.rules:
-            over = budget.read(meter, draft.now) - rule.limit - budget.granted(rule, meter, draft.now)
+            over = (
+                budget.read(meter, draft.now) - rule.limit - budget.granted(rule, meter, draft.now, refused)
+            )
             found.append(Shortfall(budget, rule, over, over + estimate))
     return found
 
@@ -57,7 +61,9 @@ def plan(draft: Draft, trip: Trip, request: GrantRequest) -> dict[str, Quantity]
             field="grant",
             needed={one.rule.name: quantities.text(one.needed) for one in budgets if one.blocks},
         )
-    return {name: amount for name, amount in amounts.items() if amount}
+    # A grant for one action is for the ask that was refused. Without one, it would admit something unseen.
+    unbound = {one.rule.name for one in budgets if one.budget.per_action and trip.refused is None}
+    return {name: amount for name, amount in amounts.items() if amount and name not in unbound}
 
 
 def give(draft: Draft, trip: Trip, amounts: dict[str, Quantity]) -> None:
@@ -65,7 +71,8 @@ def give(draft: Draft, trip: Trip, amounts: dict[str, Quantity]) -> None:
     for budget in draft.policy.budgets:
         for rule in budget.rules:
             if rule.name in amounts:
-                budget.grant(rule, edit_meter(subject, budget.slot), amounts[rule.name], draft.now)
+                meter = edit_meter(subject, budget.slot)
+                budget.grant(rule, meter, amounts[rule.name], draft.now, trip.refused)
 
 
 def _is_met(shortfall: Shortfall, amount: Quantity | None) -> bool:

@@ -5,7 +5,7 @@ from decimal import ROUND_UP, Decimal
 
 from msgspec.structs import replace
 
-from breaker.engine.clock import Instant
+from breaker.engine.clock import HOUR, Instant
 from breaker.engine.commands import Figures
 from breaker.engine.quantities import SMALLEST, Quantity, Unit
 from breaker.engine.rules.rule import Rule
@@ -16,6 +16,7 @@ from breaker.engine.state.tally import EMPTY, Tally
 from breaker.engine.state.windows import BUCKETS
 
 KEPT_SINGLE_GRANTS = 50
+SINGLE_GRANT_LASTS = HOUR
 KEPT_PERIODS = 3  # days or months that are over
 CENT = Decimal("0.01")
 
@@ -45,14 +46,14 @@ class Budget(Signal):
 
     def reserve(self, meter: Meter, action: Action) -> None:
         if self.per_action:
-            self._take_grants(meter, action)
+            self._take_grants(meter, action, action.at)
         else:
             meter.reserved += self.quantity(action)
 
     def book(self, meter: Meter, action: Action, now: Instant) -> None:
         """Charge an action that is settled or lost."""
         if self.per_action:
-            self._take_grants(meter, action)
+            self._take_grants(meter, action, now)
         else:
             self._charge(meter, self.quantity(action), action, now)
             if meter.grants:
@@ -73,16 +74,26 @@ class Budget(Signal):
         for grant in meter.grants:
             if not self._belongs(grant, rule):
                 continue
-            if grant.action is None or (action and grant.action == action.id):
+            if not self.per_action:
                 total += grant.amount if now < grant.until else grant.covered.total(self.window, now)
+            elif (action and grant.action == action.id) or _is_free_for(grant, action, now):
+                total += grant.amount
         return total
 
-    def grant(self, rule: Rule, meter: Meter, amount: Quantity, now: Instant) -> None:
-        until = self.window.forgets(now)
-        meter.grants += (Grant(rule=rule.name, limit=rule.limit, amount=amount, until=until),)
-        if self.per_action:
-            meter.grants = meter.grants[-KEPT_SINGLE_GRANTS:]
-        self._cover(meter, now)
+    def grant(self, rule: Rule, meter: Meter, amount: Quantity, now: Instant, refused: Action | None) -> None:
+        """With `window: action`, it is for the ask that was `refused` and no other."""
+        grant = Grant(rule=rule.name, limit=rule.limit, amount=amount, until=self.window.forgets(now))
+        if not self.per_action:
+            meter.grants += (grant,)
+            self._cover(meter, now)
+        elif refused:
+            grant = replace(grant, binding=refused.binding(), until=now + SINGLE_GRANT_LASTS)
+            meter.grants = (*meter.grants, grant)[-KEPT_SINGLE_GRANTS:]
+
+    def has_admitted(self, meter: Meter, refused: Action) -> bool:
+        """Whether a grant for one action has let this ask through since it was refused."""
+        taken = (one for one in meter.grants if one.action and one.until - SINGLE_GRANT_LASTS > refused.at)
+        return any(one.binding == refused.binding() for one in taken)
 
     def _charge(self, meter: Meter, amount: Quantity, action: Action, now: Instant) -> None:
         at, oldest = action.booked_at or action.at, self.window.oldest(now)
@@ -106,14 +117,14 @@ class Budget(Signal):
             return grant.rule == rule.name
         return rule is min(self.rules, key=lambda other: abs(other.limit - grant.limit))
 
-    def _take_grants(self, meter: Meter, action: Action) -> None:
-        """With `window: action`, a grant is good for the first action that needs it."""
+    def _take_grants(self, meter: Meter, action: Action, now: Instant) -> None:
+        """With `window: action`, a grant is good once."""
         needing = [rule for rule in self.rules if self.quantity(action) > rule.limit]
         if any(grant.action == action.id for grant in meter.grants):
             return
         meter.grants = tuple(
             replace(grant, action=action.id)
-            if grant.action is None and any(self._belongs(grant, rule) for rule in needing)
+            if _is_free_for(grant, action, now) and any(self._belongs(grant, rule) for rule in needing)
             else grant
             for grant in meter.grants
         )
@@ -153,6 +164,12 @@ class Budget(Signal):
             owed -= paid
             covered = covered.plus(paid, self.window, self.window.starts(bucket), now)
         return replace(grant, covered=covered)
+
+
+def _is_free_for(grant: Grant, action: Action | None, now: Instant) -> bool:
+    if grant.action is not None or grant.until <= now:
+        return False
+    return action is None or grant.binding is None or grant.binding == action.binding()
 
 
 class Spend(Budget):
