@@ -86,10 +86,8 @@ class HeldAsks:
                 await asyncio.sleep(CHECK_SECONDS)
                 try:
                     await self._check()
-                except BreakerError:
-                    _wake(
-                        self._waiters, ask_again=True
-                    )  # they learn for themselves that the database is away
+                except BreakerError:  # by asking, they learn for themselves that the database is away
+                    _wake(self._waiters, ask_again=True)
                 if self._watcher.closing:
                     _wake(self._waiters, ask_again=False)
         finally:

@@ -1,7 +1,8 @@
 """The little of ASGI that the gate needs."""
 
-from collections.abc import Awaitable, Callable, Mapping
-from typing import Any, NamedTuple, TypeAlias
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import msgspec
 
@@ -14,6 +15,7 @@ Receive: TypeAlias = Callable[[], Awaitable[Message]]
 Send: TypeAlias = Callable[[Message], Awaitable[None]]
 Application: TypeAlias = Callable[[Scope, Receive, Send], Awaitable[None]]
 Headers: TypeAlias = tuple[tuple[bytes, bytes], ...]
+Result = TypeVar("Result")
 
 JSON: Headers = ((b"content-type", b"application/json"),)
 _ERROR_HEADERS: dict[int, Headers] = {
@@ -66,3 +68,13 @@ class Request:
     async def disconnected(self) -> None:
         while (await self.receive())["type"] != "http.disconnect":
             pass
+
+    async def while_connected(self, work: Coroutine[None, None, Result]) -> Result | None:
+        """Cancels the work, and gives None, if the client leaves first. The body must have been read."""
+        working, gone = asyncio.create_task(work), asyncio.create_task(self.disconnected())
+        try:
+            await asyncio.wait([working, gone], return_when=asyncio.FIRST_COMPLETED)
+            return working.result() if working.done() else None
+        finally:
+            working.cancel()
+            gone.cancel()
