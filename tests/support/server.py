@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import uuid
 from http.client import HTTPException
@@ -49,6 +50,13 @@ class Server:
         twin = Server(self.folder / f"twin-{uuid.uuid4().hex[:6]}", **options)
         twin.env, twin.home, twin._people = self.env, self.home, self._people
         return twin
+
+    def copy(self, folder):
+        """Another installation on SQLite with this one's data and people, which is quicker than a new one."""
+        copy = Server(folder)
+        shutil.copytree(self.home, copy.home)
+        copy._people = {name: person.through(copy) for name, person in self._people.items()}
+        return copy
 
     def is_healthy(self):
         try:
