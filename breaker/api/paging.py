@@ -113,7 +113,7 @@ class Pager:
     def _link(self, position: Position) -> str:
         query = self.request.query_params.copy()
         query["cursor"] = self._signer.sign_object(list(position))
-        path = f"{self.request._request.get_full_path().partition('?')[0]}?{query.urlencode()}"
+        path = f"{self.request.get_full_path().partition('?')[0]}?{query.urlencode()}"
         if settings.BREAKER_URL.startswith("https:"):  # whatever a proxy says, never send a token in clear
             return f"{settings.BREAKER_URL}{path}"
         return self.request.build_absolute_uri(path)

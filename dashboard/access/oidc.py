@@ -66,6 +66,6 @@ def _refuse(request: HttpRequest, why: str, cause: str = "") -> NoReturn:
 
 def _back_to_sign_in(request: HttpRequest, why: str, cause: str) -> HttpResponse:
     """The person reads `why`. Only the log gets the `cause`."""
-    sign_ins.refused(request, "", f"single sign-on: {cause or why:.300}")
+    sign_ins.refused(request, "", "single sign-on", cause or why)
     messages.error(request, why)
     return redirect("account_login")

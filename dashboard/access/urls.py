@@ -12,7 +12,7 @@ from dashboard.access import oidc, views
 urlpatterns = [
     path("", views.account, name="mfa_index"),  # allauth's name for console:account
     path("login/", views.login, name="account_login"),
-    path("login/code/", mfa.authenticate, name="mfa_authenticate"),
+    path("login/code/", views.enter_code, name="mfa_authenticate"),
     path("logout/", account.logout, name="account_logout"),
     path("inactive/", account.account_inactive, name="account_inactive"),
     path("confirm/", account.reauthenticate, name="account_reauthenticate"),

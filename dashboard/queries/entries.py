@@ -9,7 +9,11 @@ from breaker.store.audit import verify
 from breaker.store.models import AuditEntry
 from dashboard.exports import record_of
 
-LABELS = {"reauthorized": "Re-authorized", "would_trip": "Would have tripped"}
+LABELS = {
+    "reauthorized": "Re-authorized",
+    "would_trip": "Would have tripped",
+    "sign_in_failed": "Sign-in failed",
+}
 TONES = {
     "tripped": "bad",
     "killed": "killed",
@@ -18,6 +22,7 @@ TONES = {
     "would_trip": "warn",
     "audit_key_adopted": "warn",
     "approvals_raised": "warn",
+    "sign_in_failed": "warn",
     "approval_given": "info",
     "probe_started": "info",
     "probe_ended": "info",
@@ -37,8 +42,17 @@ SUMMARIZED = (
     "agent",
     "scopes",
     "in_flight_count",
+    "cause",
+    "methods",
+    "address",
+    "note",
 )
-FIELD_LABELS = {"is_active": "active", "in_flight_count": "in flight", "totp": "authenticator"}
+FIELD_LABELS = {
+    "is_active": "active",
+    "in_flight_count": "in flight",
+    "totp": "authenticator",
+    "methods": "with",
+}
 
 
 def label_of(kind: str) -> str:

@@ -1,20 +1,18 @@
 """Users and their roles. People choose their own passwords, through a link that works once."""
 
-from allauth.account.utils import user_pk_to_url_str
 from allauth.mfa.models import Authenticator
 from django.conf import settings
 from django.contrib import messages
-from django.contrib.auth.tokens import default_token_generator
 from django.core.exceptions import PermissionDenied
 from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from breaker.store.accounts import tokens, users
 from breaker.store.models import Scope, User
 from breaker.store.models.users import NO_ROLE
+from dashboard.access.password_links import link_for
 from dashboard.forms.base import posted, refusals_shown_on, render_form
 from dashboard.forms.settings import NewPersonForm, PersonForm
 from dashboard.paging import page_of
@@ -58,6 +56,9 @@ def person(request: HttpRequest, user_id: int) -> HttpResponse:
 def reset(request: HttpRequest, user_id: int) -> HttpResponse:
     user = _someone_else(request, user_id)
     users.reset_sign_in(user, actor(request))
+    if not user.is_active:
+        messages.warning(request, f"The password is gone. {user.username} gets no link while deactivated.")
+        return redirect("console:person", user.id)
     return _show_link(request, user)
 
 
@@ -84,7 +85,5 @@ def _someone_else(request: HttpRequest, user_id: int) -> User:
 
 
 def _show_link(request: HttpRequest, user: User) -> HttpResponse:
-    key = default_token_generator.make_token(user)
-    path = reverse("account_reset_password_from_key", args=[user_pk_to_url_str(user), key])
-    context = {"person": user, "link": settings.BREAKER_URL + path, "provider": settings.BREAKER_OIDC_NAME}
+    context = {"person": user, "link": link_for(user), "provider": settings.BREAKER_OIDC_NAME}
     return render(request, "dashboard/password_link.html", context)

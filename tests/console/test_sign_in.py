@@ -2,14 +2,21 @@ from datetime import timedelta
 from urllib.parse import urlencode, urlsplit
 
 import pytest
+from allauth.account.utils import user_pk_to_url_str
+from allauth.mfa.models import Authenticator
 from allauth.mfa.recovery_codes.internal.auth import RecoveryCodes
 from allauth.mfa.totp.internal.auth import TOTP
+from django.contrib.auth.tokens import default_token_generator
+from django.db import OperationalError
 from django.test import Client, RequestFactory
 from django.utils import timezone
 
+from breaker.engine import clock
 from breaker.engine.commands import SYSTEM
-from breaker.store.accounts import users
+from breaker.store import audit
+from breaker.store.accounts import second_factors, sign_ins, tokens, users
 from breaker.store.models import AuditEntry, CacheEntry
+from dashboard.access.password_links import link_for
 from dashboard.access.sources import source_of
 from tests.support import concurrently
 from tests.support.identity import one_time_code
@@ -170,13 +177,16 @@ def test_codes_cannot_be_guessed_from_many_addresses(ana):
 
 
 @pytest.mark.django_db(transaction=True)
-def test_changes_to_ones_authenticator_are_logged(client, ana):
+def test_an_authenticator_keeps_its_key_on_a_reload_is_encrypted_and_is_logged(client, ana):
     attempt(client)
     client.post("/accounts/confirm/", {"password": PASSWORD})
     secret = client.get("/accounts/totp/").context["form"].secret
+    assert client.get("/accounts/totp/").context["form"].secret == secret
     client.post("/accounts/totp/", {"code": one_time_code(secret)})
     assert "Save them now" in client.get("/accounts/recovery-codes/").text
     assert "shown once" in client.get("/accounts/recovery-codes/").text
+    stored = [factor.data.get("secret") or factor.data["seed"] for factor in Authenticator.objects.all()]
+    assert [value.partition(":")[0] for value in stored] == ["encrypted"] * 2 and secret not in str(stored)
     for page in ("confirm/code", "recovery-codes/new", "totp/remove"):
         assert client.get(f"/accounts/{page}/").status_code == 200
     client.post("/accounts/recovery-codes/new/")
@@ -236,6 +246,38 @@ def test_sign_ins_are_logged_without_what_was_typed(client_as, ana, caplog):
         ("signed_out", "ana from 192.0.2.1: signed out"),
         ("signed_in", "bo from 192.0.2.1: signed in with a reset link"),
     ]
+    entries = AuditEntry.objects.filter(kind__startswith="sign").order_by("number")
+    assert [(entry.kind, entry.actor, *entry.data.values()) for entry in entries] == [
+        ("sign_in_failed", "system", None, "192.0.2.1", "unknown name"),
+        ("sign_in_failed", "system", "ana", "192.0.2.1", "wrong password"),
+        ("sign_in_failed", "system", "ana", "192.0.2.1", "wrong code"),
+        ("signed_in", "ana", "192.0.2.1", "a password and an authenticator"),
+        ("signed_in", "bo", "192.0.2.1", "a reset link"),
+    ]
+
+
+def test_a_flood_of_failures_adds_a_bounded_number_of_entries_and_hides_no_wrong_code(db, monkeypatch):
+    now = clock.now()
+    monkeypatch.setattr(clock, "now", lambda: now)
+    for number in range(200):
+        sign_ins.record_failure(f"user{number // 10}", f"192.0.2.{number}", "wrong password")
+    sign_ins.record_failure("user0", "192.0.2.1", "wrong code")
+    now += clock.HOUR
+    sign_ins.record_failure("user9", "192.0.2.1", "wrong password")
+
+    logged = [entry.data for entry in AuditEntry.objects.order_by("number")]
+    assert [one["user"] for one in logged] == [*(f"user{n // 5}" for n in range(20)), "user0", "user9"]
+    assert [index for index, one in enumerate(logged) if "note" in one] == [4, 9, 14, 19]
+
+
+def test_an_audit_log_that_cannot_be_written_keeps_nobody_from_the_kill_switch(client, ana, monkeypatch):
+    def fail(*_):
+        raise OperationalError("database or disk is full")
+
+    monkeypatch.setattr(audit, "append", fail)
+
+    assert "do not match" in attempt(client, "guess").text
+    assert attempt(client).url == "/"
 
 
 def test_a_deactivated_user_is_told_so(client, ana):
@@ -243,3 +285,66 @@ def test_a_deactivated_user_is_told_so(client, ana):
 
     assert "deactivated" in attempt(client, follow=True).text
     assert not is_signed_in(client)
+
+
+def test_reactivation_revives_no_session_or_token(client, ana):
+    attempt(client)
+    _, secret = tokens.create_for_user(ana, ["read"], SYSTEM)
+
+    users.change(ana, SYSTEM, active=False)
+    users.change(ana, SYSTEM, active=True)
+
+    assert not is_signed_in(client) and tokens.find(secret) is None
+    assert attempt(client).url == "/" and is_signed_in(client)
+
+
+def works(link):
+    return Client().get(urlsplit(link).path).status_code == 302
+
+
+def test_an_invitation_outlives_a_new_address_but_not_its_use(client, db):
+    bo = users.create("bo", "viewer", None, SYSTEM, "bo@exmaple.com")
+    link = link_for(bo)
+    users.change(bo, SYSTEM, email="bo@example.com")
+
+    client.post(client.get(urlsplit(link).path).url, {"password1": PASSWORD, "password2": PASSWORD})
+
+    assert is_signed_in(client) and not works(link)
+
+
+def test_a_deactivation_ends_an_invitation_for_good(client_as):
+    bo = users.create("bo", "viewer", None, SYSTEM)
+    from_the_release = (
+        f"/accounts/password/{user_pk_to_url_str(bo)}-{default_token_generator.make_token(bo)}/"
+    )
+    links = [link_for(bo), from_the_release]
+    assert all(map(works, links))
+
+    for active in (False, True):
+        users.change(bo, SYSTEM, active=active)
+        assert not any(map(works, links))
+        assert works(link_for(bo)) == active
+
+
+def test_removing_an_authenticator_between_the_two_steps_leads_back_to_the_first(client, ana):
+    TOTP.activate(ana, SECRET)
+    attempt(client)
+    users.remove_second_factor(ana, SYSTEM)
+
+    page = client.get("/accounts/login/", follow=True)
+
+    assert "Your authenticator was removed" in page.text and not is_signed_in(client)
+    assert attempt(client).url == "/"
+
+
+def test_a_key_stored_under_a_lost_audit_key_lets_nobody_in_and_says_why(client, client_as, ana, settings):
+    TOTP.activate(ana, SECRET)
+    RecoveryCodes.activate(ana)
+    settings.BREAKER_AUDIT_KEY = "a replacement for the lost one"
+    attempt(client)
+
+    page = client.post("/accounts/login/code/", {"code": one_time_code(SECRET)})
+
+    assert "Ask an administrator to remove it" in page.text and not is_signed_in(client)
+    assert second_factors.locked_out() == ["ana"]
+    assert is_signed_in(client_as("oncall", "ana"))

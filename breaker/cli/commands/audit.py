@@ -42,6 +42,7 @@ def _verify(args: argparse.Namespace) -> None:
 
 def _adopt_key(args: argparse.Namespace) -> None:
     from breaker.store import audit, upstreams
+    from breaker.store.accounts import second_factors
 
     if not (stretches := audit.adopt_key(actor(), args.reason)):
         say("Every entry was signed with this key. Nothing has changed.")
@@ -52,3 +53,5 @@ def _adopt_key(args: argparse.Namespace) -> None:
     for upstream in filter(upstreams.problem, upstreams.listed()):
         command = f"breaker upstream add {upstream} --fleet {upstream.fleet} --key-stdin"
         say(f"The upstream {upstream} is out of use until it gets its key and any headers again: {command}")
+    for name in second_factors.locked_out():
+        say(f"The authenticator of {name} can no longer be read: breaker user change {name} --remove-totp")

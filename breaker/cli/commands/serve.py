@@ -41,8 +41,10 @@ def run(args: argparse.Namespace) -> None:
         with database.opened():
             from breaker.jobs.health import expect_jobs
             from breaker.store import disk, trusted_time
+            from breaker.store.accounts import second_factors
 
             safeguards.refuse_mismatch()
+            second_factors.encrypt_stored()  # any that a migration under another key had to leave
             expect_jobs()
             trusted_time.advance()
             disk.keep_reserve()
