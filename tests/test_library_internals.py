@@ -1,20 +1,27 @@
-"""A library may change a private name in any release. So each one that we use has a test that would then fail."""
+"""A library may change a private name in any release, so each one that we use has a test."""
 
 import ast
 import inspect
 import pkgutil
+import sqlite3
+from contextlib import closing
 from importlib import import_module
+from pathlib import Path
+
+import pytest
+from django.db.utils import ConnectionHandler
 
 from tests.support.processes import ROOT
 
 PACKAGES = ("breaker", "dashboard")
 DOCUMENTED = {"_asdict", "_replace", "_fields", "_make", "_meta", "_exit"}
 TESTED = {
-    "_get_login_attempts_cache_key": "console/test_sign_in.py::test_five_failures_stop_that_source_and_no_other",
-    "_make_hash_value": "console/test_sign_in.py::test_an_invitation_outlives_a_new_address_but_not_its_use",
-    "_map_basic_serializer": "test_library_internals.py::test_the_schema_says_that_unknown_fields_are_refused",
-    "_request": "api/test_access.py::test_a_session_changes_things_only_with_its_csrf_token",
-    "allauth.mfa.totp.internal.auth": "console/test_sign_in.py::test_an_authenticator_keeps_its_key_on_a_reload",
+    "_get_login_attempts_cache_key": "test_five_failures_stop_that_source_and_no_other",
+    "_make_hash_value": "test_an_invitation_outlives_a_new_address_but_not_its_use",
+    "_map_basic_serializer": "test_the_schema_says_that_unknown_fields_are_refused",
+    "_request": "test_a_session_changes_things_only_with_its_csrf_token",
+    "_start_transaction_under_autocommit": "test_a_sqlite_transaction_takes_the_write_lock_at_its_start",
+    "allauth.mfa.totp.internal.auth": "test_an_authenticator_keeps_its_key_on_a_reload",
 }
 
 
@@ -27,9 +34,9 @@ def is_ours(module):
 
 
 def attributes_and_imports():
-    """Private attributes that our code reads but never defines, and imports from private modules."""
-    read, defined = set(), set()
+    """Private attributes that a file reads but does not define, and imports from private modules."""
     for path in (path for package in PACKAGES for path in (ROOT / package).rglob("*.py")):
+        read, defined = set(), set()
         for node in ast.walk(ast.parse(path.read_text())):
             match node:
                 case ast.Attribute(ctx=ast.Store(), value=ast.Name("self" | "cls"), attr=name):
@@ -42,7 +49,7 @@ def attributes_and_imports():
                     parts = [*module.split("."), *(alias.name for alias in names)]
                     if "internal" in parts or any(map(is_private, parts)):
                         yield module
-    yield from read - defined - DOCUMENTED
+        yield from read - defined - DOCUMENTED
 
 
 def overridden_methods():
@@ -62,9 +69,18 @@ def overridden_methods():
 def test_each_private_name_of_a_library_has_its_test():
     """An override whose method has left the library fails here too, since nothing would call it."""
     assert {*attributes_and_imports(), *overridden_methods()} == TESTED.keys()
-    for test in TESTED.values():
-        file, name = test.split("::")
-        assert f"def {name}" in (ROOT / "tests" / file).read_text()
+    tests = "".join(map(Path.read_text, ROOT.glob("tests/**/test_*.py")))
+    assert [name for name in TESTED.values() if f"def {name}" not in tests] == []
+
+
+def test_a_sqlite_transaction_takes_the_write_lock_at_its_start(tmp_path, django_db_blocker):
+    file = tmp_path / "database"
+    ours = ConnectionHandler({"default": {"ENGINE": "breaker.store.sqlite", "NAME": file}})["default"]
+    with django_db_blocker.unblock(), closing(ours), closing(sqlite3.connect(file, timeout=0)) as other:
+        ours.set_autocommit(False, force_begin_transaction_with_broken_autocommit=True)  # as `atomic` does
+
+        with pytest.raises(sqlite3.OperationalError, match="locked"):
+            other.execute("BEGIN IMMEDIATE")
 
 
 def test_the_schema_says_that_unknown_fields_are_refused(client):
