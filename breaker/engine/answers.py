@@ -29,6 +29,14 @@ class Permit(Struct, frozen=True, gc=False):
     observing: bool = False  # the policy has `mode: observe`
 
 
+class Permits(Struct, frozen=True, gc=False):
+    """The answer to `Asks`, with what the policy adds to a model's request."""
+
+    items: list[Permit]
+    tell_model: bool
+    pinned: tuple[str, ...]  # the texts for the first ask
+
+
 class Refusal(Struct, frozen=True, kw_only=True, gc=False):
     reason: Reason
     subject: str
@@ -60,4 +68,4 @@ class Decided(Struct, frozen=True):
     waiting: bool = False
 
 
-Answer: TypeAlias = Permit | Refusal | Receipt | Decided | Hold | None
+Answer: TypeAlias = Permit | Permits | Refusal | Receipt | Decided | Hold | None

@@ -11,6 +11,7 @@ from breaker.engine.state.actions import Call, Outcome
 from breaker.engine.state.content import Content
 from breaker.engine.state.events import SYSTEM, Actor
 from breaker.engine.state.figures import Figures
+from breaker.engine.state.links import Link
 from breaker.engine.state.trips import GrantRequest, Signature
 
 __all__ = [
@@ -18,14 +19,17 @@ __all__ = [
     "SYSTEM",
     "Acknowledge",
     "Actor",
+    "AgentCommand",
     "ApproveHold",
     "Ask",
+    "Asks",
     "Command",
     "Decision",
     "DenyHold",
     "Expire",
     "Figures",
     "GrantRequest",
+    "Links",
     "Pause",
     "Reauthorize",
     "Report",
@@ -44,6 +48,21 @@ class Ask(Struct, kw_only=True, gc=False):
     ttl_seconds: int | Decimal = DEFAULT_TTL_SECONDS
     arguments: str | None = None  # from `pack_arguments`. With None, the policy's `tools` read nothing.
     pinned_labels: tuple[str, ...] = ()  # the keys of labels that the token gave, which no argument replaces
+    report_optional: bool = False  # whether it may rightly never be reported
+    links: tuple[str, ...] = ()  # in `Asks`, the keys by which a later request finds the permit
+
+
+class Asks(Struct, gc=False):
+    """One or more asks that are granted together or not at all."""
+
+    items: list[Ask]
+
+
+class Links(Struct, gc=False):
+    """Lets later requests find an action by each of the keys."""
+
+    keys: list[str]
+    link: Link
 
 
 class Report(Struct, kw_only=True, gc=False):
@@ -120,4 +139,5 @@ class DenyHold(Struct, frozen=True, kw_only=True):
 
 
 Decision: TypeAlias = Pause | Acknowledge | StartProbe | Reauthorize
-Command: TypeAlias = Ask | Reports | Expire | Decision | ApproveHold | DenyHold
+AgentCommand: TypeAlias = Ask | Asks | Reports | Links
+Command: TypeAlias = AgentCommand | Expire | Decision | ApproveHold | DenyHold

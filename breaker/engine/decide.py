@@ -8,15 +8,17 @@ from breaker.engine.commands import (
     Acknowledge,
     ApproveHold,
     Ask,
+    Asks,
     Command,
     DenyHold,
     Expire,
+    Links,
     Pause,
     Reauthorize,
     Reports,
     StartProbe,
 )
-from breaker.engine.decisions import asks, breakers, holds, reports
+from breaker.engine.decisions import asks, breakers, holds, links, reports, together
 from breaker.engine.decisions.draft import Draft
 from breaker.engine.policy.model import Policy
 from breaker.engine.state.rows import Rows, Writes
@@ -35,12 +37,18 @@ def decide(policy: Policy, rows: Rows, command: Command, now: Instant) -> Result
     return Result(answer, draft.writes, draft.now)
 
 
-def _answer(draft: Draft, command: Command) -> Answer:
+def _answer(draft: Draft, command: Command) -> Answer:  # noqa: C901 - one case for each command
     match command:
         case Ask():
             return asks.ask(draft, command)
         case Reports():
             return reports.report(draft, command)
+        case Asks():
+            return together.ask(draft, command)
+        case Links():
+            for key in command.keys:
+                links.add(draft, key, command.link)
+            return None
         case Expire():
             _expire(draft, command)
             return None

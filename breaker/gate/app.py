@@ -33,7 +33,7 @@ class Gate:
         self._django = django
         self._on_start = on_start
         self._on_stop = on_stop
-        self._services = Services()
+        self.services = Services()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -44,7 +44,7 @@ class Gate:
         methods, view = route
         try:
             if scope["method"] in methods:
-                response = await view(self._services, Request(scope, receive))
+                response = await view(self.services, Request(scope, receive))
             else:
                 response = _wrong_method(methods)
         except BreakerError as error:
@@ -82,7 +82,7 @@ class Gate:
 
         def handle(number: int, frame: FrameType | None) -> None:
             if not loop.is_closed():
-                loop.call_soon_threadsafe(self._services.watcher.close)
+                loop.call_soon_threadsafe(self.services.watcher.close)
             if callable(handler := handlers[signal.Signals(number)]):
                 handler(number, frame)
 

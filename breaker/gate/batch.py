@@ -7,7 +7,7 @@ from typing import NamedTuple
 from django.db import InterfaceError, OperationalError
 
 from breaker.engine.answers import Answer
-from breaker.engine.commands import Ask, Reports
+from breaker.engine.commands import AgentCommand
 from breaker.engine.errors import BreakerError, undecided
 from breaker.gate.callers import Caller, unknown_token
 from breaker.store import disk, ledger, locks
@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 class Entry(NamedTuple):
     caller: Caller
-    command: Ask | Reports
+    command: AgentCommand
     weight: int
     queued_at: float
     answered: "asyncio.Future[Answer | BreakerError]"

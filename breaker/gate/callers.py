@@ -46,7 +46,9 @@ class Callers:
         self._noting: asyncio.Task[None] | None = None
 
     async def identify(self, request: Request) -> Caller:
-        header = request.headers.get(b"authorization", b"")
+        return await self.with_authorization(request.headers.get(b"authorization", b""))
+
+    async def with_authorization(self, header: bytes) -> Caller:
         caller = self._known.get(header) or await self._look_up(header)
         now = time.monotonic()
         if now - caller.noted_at >= NOTE_USE_SECONDS:

@@ -10,7 +10,7 @@ from itertools import takewhile
 from django.core.cache import cache
 
 from breaker.engine.answers import Answer
-from breaker.engine.commands import Ask, Reports
+from breaker.engine.commands import AgentCommand, Asks, Links, Reports
 from breaker.engine.errors import BreakerError, Unavailable
 from breaker.gate import database, token_labels
 from breaker.gate.batch import Batch, Entry
@@ -74,10 +74,10 @@ class Committer:
         self._waiting: asyncio.Task[None] | None = None
         self._failing = False
 
-    async def submit(self, caller: Caller, command: Ask | Reports) -> Answer:
-        if caller.token.labels:
+    async def submit(self, caller: Caller, command: AgentCommand) -> Answer:
+        if caller.token.labels and not isinstance(command, Links):
             token_labels.pin(command, caller.token.labels)
-        weight = max(len(command.items), 1) if isinstance(command, Reports) else 1
+        weight = max(len(command.items), 1) if isinstance(command, Reports | Asks) else 1
         queue = self._queues.get(caller.fleet)
         if not self._has_room((queue.weight if queue else 0) + weight, weight):
             raise overloaded()

@@ -61,13 +61,16 @@ def status(stops: list[Refusal], kills: dict[str, clock.Instant], strict: bool) 
     return Response(code, encode({**body, "version": version}), headers), version
 
 
-def _refusal(answer: Refusal) -> dict[str, Any]:
+def link_to(answer: Refusal) -> str:
+    """The console's page for a refusal."""
     if answer.trip:
-        url = links.trip(answer.trip)
-    elif answer.hold:
-        url = links.hold(answer.hold)
-    else:
-        url = links.kills() if answer.reason == "killed" else links.home()
+        return links.trip(answer.trip)
+    if answer.hold:
+        return links.hold(answer.hold)
+    return links.kills() if answer.reason == "killed" else links.home()
+
+
+def _refusal(answer: Refusal) -> dict[str, Any]:
     return {
         "allowed": False,
         "reason": answer.reason,
@@ -75,5 +78,5 @@ def _refusal(answer: Refusal) -> dict[str, Any]:
         "rule": answer.rule,
         "trip": answer.trip,
         "detail": answer.detail,
-        "url": url,
+        "url": link_to(answer),
     } | ({"hold": answer.hold} if answer.hold else {})

@@ -1,14 +1,14 @@
 """A token's own labels, which win over an agent's on every route."""
 
 from breaker.engine.clock import Instant
-from breaker.engine.commands import Ask, Reports
+from breaker.engine.commands import Ask, Asks, Reports
 from breaker.engine.names import FLEET
 
 
-def pin(command: Ask | Reports, labels: dict[str, str]) -> None:
+def pin(command: Ask | Asks | Reports, labels: dict[str, str]) -> None:
     """Put the labels on each call in the command, where no fact from its arguments can replace them."""
     keys = tuple(labels)
-    for item in command.items if isinstance(command, Reports) else [command]:
+    for item in [command] if isinstance(command, Ask) else command.items:
         if item.call is not None:
             item.call.labels = item.call.labels | labels
             item.pinned_labels = keys

@@ -12,6 +12,7 @@ from breaker.gate import replies, token_labels
 from breaker.gate.callers import Caller, Callers
 from breaker.gate.committer import Committer
 from breaker.gate.database import DatabaseThread
+from breaker.gate.holds import HeldAsks
 from breaker.gate.http import Request, Response
 from breaker.gate.parser import Parser
 from breaker.gate.watcher import Watcher
@@ -31,7 +32,8 @@ class Services:
         self.callers = Callers(self.reader)
         self.committer = Committer()
         self.watcher = Watcher(self.reader)
-        self._parser = Parser()
+        self.held_asks = HeldAsks(self.reader, self.watcher)
+        self.parser = Parser()
 
     async def parse(
         self, parse: Callable[[bytes, str | None], Parsed], body: bytes, caller: Caller
@@ -45,7 +47,7 @@ class Services:
         self, parse: Callable[[bytes, str | None], Parsed], body: bytes, caller: Caller
     ) -> Parsed:
         """On a thread whatever its size, after the fleet's earlier bodies."""
-        return await self._parser.run(caller.fleet_id, len(body), partial(parse, body, caller.pinned_agent))
+        return await self.parser.run(caller.fleet_id, len(body), partial(parse, body, caller.pinned_agent))
 
 
 async def permits(services: Services, request: Request) -> Response:

@@ -94,7 +94,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.begin(say, {"Content-Type": "application/json", "Content-Length": str(len(body))})
         return self.wfile.write(body)
 
-    do_GET = do_DELETE = do_POST
+    do_GET = do_DELETE = do_POST  # noqa: N815 - http.server chose the names
 
     def stream(self, answer, say):
         self.begin(say, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"})

@@ -24,6 +24,7 @@ def ask(draft: Draft, command: Ask) -> Permit | Refusal:
     booking.take_figures(draft.policy, action, facts.figures)
     action.from_arguments, action.whole_args = facts.read, facts.whole_args
     action.expires_at = expires_at = draft.now + int(command.ttl_seconds * SECOND)
+    action.report_optional = command.report_optional
     subjects = action.subjects()
     breakers.open_deferred(draft, subjects.values())
     if command.id and (earlier := draft.action(command.id)):

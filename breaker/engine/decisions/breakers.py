@@ -108,6 +108,8 @@ def is_probed_by(trip: Trip, action: Action) -> bool:
 
 def record_probe_result(draft: Draft, action: Action) -> None:
     """Let an action that has ended decide the probes that it is part of."""
+    if action.state == "lost" and action.report_optional:
+        return
     for trip in filter(None, map(draft.trip, action.probes)):
         if trip.state not in CURRENT or trip.probe is None or not is_probed_by(trip, action):
             continue

@@ -6,7 +6,7 @@ from datetime import tzinfo
 from decimal import Decimal
 from functools import cached_property
 from re import Pattern
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
@@ -16,14 +16,22 @@ from breaker.engine.policy.tools import Tool, ToolIndex
 from breaker.engine.pricing.list_prices import list_price
 from breaker.engine.pricing.prices import FALLBACK, Price, Usage
 from breaker.engine.quantities import ZERO, exact
-from breaker.engine.rules.filters import compile_globs
+from breaker.engine.rules.filters import Filter, Test, compile_globs
 from breaker.engine.rules.rule import Rule
 from breaker.engine.signals import Budget, Signal, signal_named
 from breaker.engine.signals.base import Hook, Listener
-from breaker.engine.state.actions import Call
+from breaker.engine.state.actions import Action, Call
 from breaker.engine.state.windows import Day
 
 FORMAT = 1
+
+
+class Pinned(NamedTuple):
+    """An instruction that the proxy keeps in the system prompt of the model calls that match."""
+
+    text: str
+    match: Filter | None = None
+    unless: Filter | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +43,8 @@ class Policy:
     prices: Mapping[str, Price] = field(default_factory=dict)  # by glob; the first that matches wins
     grades: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # globs, by "G0" to "G3"
     tools: Mapping[str, Tool] = field(default_factory=dict)  # by glob
+    tell_model: bool = False
+    pinned: tuple[Pinned, ...] = ()
     version: int = 0
     slots: Mapping[str, str] = field(default_factory=dict)  # where each meter is kept, by `Signal.key`
 
@@ -114,6 +124,13 @@ class Policy:
                 return grade
         return "G0" if call.kind in ("model", "handoff") else "G2"
 
+    def pinned_for(self, action: Action) -> tuple[str, ...]:
+        return tuple(
+            text
+            for text, match, unless in self._pinned
+            if (match is None or match(action)) and not (unless and unless(action))
+        )
+
     def price(self, usage: Usage, at: Instant) -> tuple[Decimal, bool]:
         """What the usage cost at that time, and whether it took the fallback price to say so."""
         if usage.iterations and (usage.cost is None or self._own_price(usage.model)):
@@ -139,6 +156,14 @@ class Policy:
         """Highest first: an action that is listed twice gets the stricter grade."""
         listed = sorted(self.grades.items(), reverse=True)
         return [(grade, compile_globs(globs)) for grade, globs in listed if globs]
+
+    @cached_property
+    def _pinned(self) -> list[tuple[str, Test | None, Test | None]]:
+        zone = self.timezone
+        return [
+            (text, match.compile(zone) if match else None, unless.compile(zone) if unless else None)
+            for text, match, unless in self.pinned
+        ]
 
     @cached_property
     def _prices(self) -> list[tuple[Pattern[str], Price]]:

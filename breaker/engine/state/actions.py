@@ -70,6 +70,7 @@ class Action(Call, kw_only=True, omit_defaults=True, gc=False):
     cost_is_estimate: bool = False  # it was settled without a measured cost
     estimate: Figures | None = None  # what its ask said, once its report has said otherwise
     expires_at: Instant | None = None  # only a permit has one
+    report_optional: bool = False  # if its permit is lost, that says nothing about the agent
     whole_args: str | None = None  # the digest of all its arguments, if `args` leaves out remarks
     hold: str | None = None  # the hold whose approval it used
     probes: tuple[str, ...] = ()  # the trips whose probes it took a slot of

@@ -4,6 +4,7 @@ from msgspec import Raw, Struct
 
 from breaker.engine.clock import NEVER, Instant
 from breaker.engine.quantities import Quantity
+from breaker.engine.state.links import Link
 from breaker.engine.state.tally import EMPTY, Tally
 
 NO_MEMORY = Raw()
@@ -45,3 +46,4 @@ class Mark(Struct, kw_only=True, omit_defaults=True, gc=False):
     keep_until: Instant = NEVER
     tally: Tally = EMPTY
     note: str | None = None
+    links: tuple[Link, ...] = ()  # in a mark that the proxy keeps

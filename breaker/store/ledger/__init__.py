@@ -13,7 +13,7 @@ from django.db.models import Min
 
 from breaker.engine import clock
 from breaker.engine.answers import Answer, Refusal
-from breaker.engine.commands import Ask, Command, Expire
+from breaker.engine.commands import Ask, Asks, Command, Expire
 from breaker.engine.decide import decide
 from breaker.engine.decisions import booking
 from breaker.engine.decisions.draft import Draft
@@ -263,8 +263,9 @@ class Ledger:
             return undecided()
         self.now = result.now
         self.absorb(result.writes)
-        if isinstance(command, Ask) and isinstance(result.answer, Refusal):
-            self.spend.refuse(result.answer, booking.estimated_cost(self.draft(), command), self.now)
+        if isinstance(result.answer, Refusal) and isinstance(command, Ask | Asks):
+            first = command.items[0] if isinstance(command, Asks) else command
+            self.spend.refuse(result.answer, booking.estimated_cost(self.draft(), first), self.now)
         return result.answer
 
     def write(self) -> None:

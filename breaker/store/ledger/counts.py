@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from breaker.engine.answers import Answer, Permit, Receipt, Refusal
+from breaker.engine.answers import Answer, Permit, Permits, Receipt, Refusal
 from breaker.engine.errors import BreakerError
 from breaker.engine.state.events import Event
 
@@ -17,6 +17,8 @@ def of(answers: Iterable[Answer | BreakerError]) -> Counter[str]:
     for answer in answers:
         if isinstance(answer, Permit):
             counts["asks.allowed"] += 1
+        elif isinstance(answer, Permits):
+            counts["asks.allowed"] += len(answer.items)
         elif isinstance(answer, Refusal):
             counts[f"asks.{answer.reason}"] += 1
         elif isinstance(answer, Receipt):

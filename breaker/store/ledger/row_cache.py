@@ -8,7 +8,7 @@ from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
-from breaker.engine.commands import Ask, Command, Report, Reports
+from breaker.engine.commands import Ask, Asks, Command, Report, Reports
 from breaker.engine.policy.model import Policy
 from breaker.engine.state.actions import Call
 from breaker.engine.state.rows import Rows, Table
@@ -44,7 +44,7 @@ class Wanted(NamedTuple):
     def by(cls, commands: Iterable[Command], policy: Policy, rows: Rows) -> "Wanted":
         items: list[Ask | Report] = []
         for command in commands:
-            if isinstance(command, Reports):
+            if isinstance(command, Reports | Asks):
                 items += command.items
             elif isinstance(command, Ask):
                 items.append(command)

@@ -7,6 +7,7 @@ from unicodedata import normalize
 
 from breaker.engine.errors import Invalid
 from breaker.engine.policy.file.yaml_tree import Items, Mistake, Node, Pairs, Text, is_blank
+from breaker.engine.values import BOOLEANS
 from breaker.engine.wording import advice, quoted
 
 Value = TypeVar("Value")
@@ -86,6 +87,13 @@ def read(node: Node, key: str, reader: Callable[[str, str], Value]) -> Value:
         return reader(text.value, key)
     except Invalid as error:
         raise Mistake(text.line, error.detail) from None
+
+
+def boolean(node: Node, key: str) -> bool:
+    text = one(node, key)
+    if text.value.lower() not in BOOLEANS:
+        raise Mistake(text.line, f"{key} must be true or false, not {quoted(text.value)}.")
+    return BOOLEANS[text.value.lower()]
 
 
 def choice(node: Node, key: str, choices: Collection[Word]) -> Word:

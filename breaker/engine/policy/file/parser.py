@@ -12,6 +12,7 @@ from breaker.engine.errors import Invalid
 from breaker.engine.names import clean_name
 from breaker.engine.policy.file import nodes
 from breaker.engine.policy.file.filters import GRADES, read_globs
+from breaker.engine.policy.file.pinned import read_pinned
 from breaker.engine.policy.file.rules import read_rule
 from breaker.engine.policy.file.tools import read_tools
 from breaker.engine.policy.file.units import read_measure
@@ -154,4 +155,6 @@ _READERS: dict[str, Callable[[Node, str], object]] = {
     "prices": _prices,
     "grades": _grades,
     "tools": read_tools,
+    "tell_model": nodes.boolean,
+    "pinned": read_pinned,
 }

@@ -17,7 +17,6 @@ from breaker.engine.signals import SIGNALS, Budget, Signal, signal_named
 from breaker.engine.signals.tripped_runs import TrippedRuns
 from breaker.engine.state.actions import Outcome
 from breaker.engine.state.windows import FOREVER, ONE_ACTION, Day, Month, Sliding, Window
-from breaker.engine.values import BOOLEANS
 from breaker.engine.wording import advice, echo, guess, listed, quoted
 
 MAX_APPROVALS = 10
@@ -163,13 +162,6 @@ def _whole_number(node: Node, key: str, largest: int) -> int:
     return number
 
 
-def _boolean(node: Node, key: str) -> bool:
-    text = nodes.one(node, key)
-    if text.value.lower() not in BOOLEANS:
-        raise Mistake(text.line, f"{key} must be true or false, not {quoted(text.value)}.")
-    return BOOLEANS[text.value.lower()]
-
-
 def _outcomes(node: Node, key: str) -> frozenset[str]:
     return frozenset(nodes.choice(text, "an outcome", get_args(Outcome)) for text in nodes.several(node, key))
 
@@ -182,7 +174,7 @@ _READERS: dict[str, Callable[[Node, str], object]] = {
     "unless": read_filter,
     "effect": partial(nodes.choice, choices=get_args(Effect)),
     "approvals": partial(_whole_number, largest=MAX_APPROVALS),
-    "required": _boolean,
+    "required": nodes.boolean,
     "min_actions": partial(_whole_number, largest=int(LARGEST)),
     "outcomes": _outcomes,
     "parallel": partial(nodes.choice, choices=("each", "once")),

@@ -1,0 +1,1 @@
+"""The proxy: governs agents that change nothing but their base URL and their key."""
