@@ -8,7 +8,8 @@ from django.db import InterfaceError, OperationalError
 
 from breaker.engine.answers import Answer
 from breaker.engine.commands import AgentCommand
-from breaker.engine.errors import BreakerError, undecided
+from breaker.engine.errors import BreakerError, Unavailable, undecided
+from breaker.gate import read_only
 from breaker.gate.callers import Caller, unknown_token
 from breaker.store import disk, ledger, locks
 from breaker.store.models import Fleet
@@ -38,7 +39,13 @@ class Batch:
 
     def commit(self) -> dict[str, ledger.Answers]:
         """The answers by fleet. One that is left out was locked, and nothing of its has been decided."""
-        disk.require_room()
+        try:
+            disk.require_room()
+        except Unavailable as full:
+            return {
+                name: [*read_only.refuse([(entry.caller, entry.command) for entry in entries], full)]
+                for name, entries in self.entries.items()
+            }
         return self._commit(list(self.entries))
 
     def _commit(self, fleets: list[str]) -> dict[str, ledger.Answers]:

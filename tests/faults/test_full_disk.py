@@ -40,8 +40,11 @@ def test_on_a_full_disk_agents_are_refused_and_kills_land_every_way(disk, crampe
         disk.fill()  # whatever filled it takes all that is given back
         way()
 
-    assert not any(fleet.status(agent).allowed for agent in ("console", "api", "shell", "paused"))
     time.sleep(2 * reserve.CHECK_SECONDS)
+    for agent, reason in {"console": "killed", "api": "killed", "shell": "killed", "paused": "open"}.items():
+        assert not fleet.status(agent).allowed
+        assert fleet.ask(agent).expect(423).reason == reason  # a client that fails open would pass a 503
+        fleet.report(agent).expect(503)
     assert "disk is full" in fleet.ask().expect(503).detail
     cramped.request("GET", "/healthz").expect(503)
 
