@@ -13,6 +13,7 @@ BENCHMARKS = (
     "client_overhead",
     "console",
     "replay",
+    "otlp",
     "monitoring",
 )
 

@@ -71,6 +71,7 @@ class Report(Struct, kw_only=True, gc=False):
     figures: Figures
     id: str | None = None
     call: Call | None = None
+    id_is_unique: bool = False  # in the whole fleet, so any other report with it is of the same action
     partial_call: Call | None = None  # in place of `call`, if it names only an agent or only an action
     at: Instant | None = None
     outcome: Outcome = "ok"

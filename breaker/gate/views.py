@@ -14,6 +14,7 @@ from breaker.gate.committer import Committer
 from breaker.gate.database import DatabaseThread
 from breaker.gate.holds import HeldAsks
 from breaker.gate.http import Request, Response
+from breaker.gate.otlp.intake import Intake
 from breaker.gate.parser import Parser
 from breaker.gate.watcher import Watcher
 from breaker.store import disk
@@ -34,6 +35,7 @@ class Services:
         self.watcher = Watcher(self.reader)
         self.held_asks = HeldAsks(self.reader, self.watcher)
         self.parser = Parser()
+        self.otlp = Intake()
 
     async def parse(
         self, parse: Callable[[bytes, str | None], Parsed], body: bytes, caller: Caller

@@ -5,6 +5,7 @@ server and read the audit key, so this one keeps JSON.
 """
 
 import json
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
@@ -25,6 +26,11 @@ class JsonCache(BaseCache):
         entries = CacheEntry.objects.filter(cache_key=self.make_key(key, version), expires__gt=timezone.now())
         entry = entries.first()
         return default if entry is None else json.loads(entry.value)
+
+    def get_many(self, keys: Iterable[str], version: int | None = None) -> dict[str, Any]:
+        by_stored = {self.make_key(key, version): key for key in keys}
+        entries = CacheEntry.objects.filter(cache_key__in=by_stored, expires__gt=timezone.now())
+        return {by_stored[entry.cache_key]: json.loads(entry.value) for entry in entries}
 
     def set(self, key: str, value: Any, timeout: Any = DEFAULT_TIMEOUT, version: int | None = None) -> None:
         entry = CacheEntry(cache_key=self.make_key(key, version), **self._columns(value, timeout))

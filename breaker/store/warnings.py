@@ -6,7 +6,7 @@ from typing import NamedTuple
 from breaker.engine import clock
 from breaker.engine.policy.model import Policy
 from breaker.engine.wording import listed
-from breaker.store import channels, disk
+from breaker.store import channels, disk, span_notes
 from breaker.store.accounts.access import people_with
 from breaker.store.audit import background_check
 from breaker.store.fleets import policy_of
@@ -43,6 +43,7 @@ def about_fleets(fleets: Sequence[Fleet]) -> Iterator[Notice]:
     if unheard:
         yield Notice("no_channel", f"Nobody is told when a breaker trips in {_some(unheard)}.", unheard[0])
     yield from _clock_jumps(fleets)
+    yield from _unread_spans(fleets)
     policy_cache.prefetch(fleets)
     if observing := [fleet.name for fleet in fleets if policy_of(fleet).mode == "observe"]:
         text = f"Rules only observe in {_some(observing)}: they stop nothing."
@@ -63,6 +64,15 @@ def _clock_jumps(fleets: Sequence[Fleet]) -> Iterator[Notice]:
     if held := [fleet.name for fleet in fleets if fleet.clock - now > rewinding.TOLERANCE]:
         text = f"The server's clock has gone back, so windows stand still in {_some(held)}. Check the clock."
         yield Notice("clock_behind", text, held[0])
+
+
+def _unread_spans(fleets: Sequence[Fleet]) -> Iterator[Notice]:
+    if problems := span_notes.unreadable(fleets):
+        names = [fleet.name for fleet in fleets if fleet in problems]
+        problem = next(problems[fleet] for fleet in fleets if fleet in problems)
+        text = f"OpenTelemetry spans arrive in {_some(names)}, but none could be read, so they count nothing."
+        cause = problem if len(names) == 1 else f"In {names[0]}: {problem}"
+        yield Notice("spans_unread", f"{text} {cause}", names[0])
 
 
 def about_policy(policy: Policy, fleet: Fleet) -> list[Notice]:

@@ -55,7 +55,7 @@ def _as_own_action(item: Report, earlier: Action) -> Report | None:
     Frameworks number their calls alike, as "call_1". The new id is the same each time that it is sent.
     """
     named = item.call or item.partial_call
-    if named is None:
+    if named is None or item.id_is_unique:
         return None
     agent, action = named.agent or earlier.agent, named.action or earlier.action
     if agent == earlier.agent and action == earlier.action:

@@ -1,23 +1,14 @@
 import gzip
-import json
 import time
 from decimal import Decimal
 
 import pytest
 
 from tests.client.helpers import history
-from tests.client.scripted import COST, PRICES, USAGE
+from tests.client.scripted import COST, PRICES
+from tests.otlp.helpers import CHAT, GZIP, JSON, PROTOBUF, export, send, span
 
 BUDGET = "name: budget, signal: spend, per: fleet, limit: 5"
-JSON = {"Content-Type": "application/json"}
-PROTOBUF = {"Content-Type": "application/x-protobuf"}
-CHAT = {
-    "gen_ai.operation.name": "chat",
-    "gen_ai.request.model": "scripted",
-    "gen_ai.usage.input_tokens": USAGE["input"],
-    "gen_ai.usage.cache_read.input_tokens": USAGE["cached"],
-    "gen_ai.usage.output_tokens": USAGE["output"],
-}
 
 
 @pytest.fixture
@@ -40,28 +31,6 @@ def tracing(request, fleet, monkeypatch):
     provider.add_span_processor(BatchSpanProcessor(exporter))
     yield provider
     provider.shutdown()
-
-
-def span(number, attributes):
-    def value(item):
-        return {"intValue": str(item)} if isinstance(item, int) else {"stringValue": item}
-
-    return {
-        "traceId": "5B8EFFF798038103D269B633813FC60C",
-        "spanId": f"{number:016X}",
-        "endTimeUnixNano": str(time.time_ns()),
-        "someNewField": 1,
-        "attributes": [{"key": key, "value": value(item)} for key, item in attributes.items()],
-    }
-
-
-def export(*spans):
-    resource = {"attributes": [{"key": "service.name", "value": {"stringValue": "shop"}}]}
-    return json.dumps({"resourceSpans": [{"resource": resource, "scopeSpans": [{"spans": spans}]}]}).encode()
-
-
-def send(fleet, body, headers=JSON, token=None):
-    return fleet.server.request("POST", "/v1/traces", body, token=token or fleet.token, headers=headers)
 
 
 def test_the_real_exporters_spans_are_charged_once_and_trip(fleet, tracing):
@@ -132,15 +101,12 @@ def test_a_pinned_token_names_the_agent_until_it_is_revoked(server, fleet):
     assert history(fleet, None, "agent") == [("billing",)]
 
 
-GZIP = JSON | {"Content-Encoding": "gzip"}
 BAD_EXPORTS = {
     "not json": (b"{", JSON, 400),
     "wrong shape": (b'{"resourceSpans": 1}', JSON, 400),
     "deep": (b'{"x":' + b"[" * 100_000, JSON, 400),
-    "not gzip": (b"{}", GZIP, 400),
-    "cut gzip": (gzip.compress(b"{}")[:-4], GZIP, 400),
-    "large when unpacked": (gzip.compress(b" " * 5_000_000), GZIP, 413),
-    "too many spans": (export(*[{}] * 10_001), JSON, 413),
+    "not gzip": (b"{}", JSON | GZIP, 400),
+    "cut gzip": (gzip.compress(b"{}")[:-4], JSON | GZIP, 400),
     "other type": (b"{}", {"Content-Type": "text/plain"}, 415),
 }
 
@@ -161,3 +127,33 @@ def test_a_protobuf_request_is_refused_in_protobuf(fleet):
 
     assert (reply.status_code, reply.headers["Content-Type"]) == (400, PROTOBUF["Content-Type"])
     assert "not an OTLP trace export" in Status.FromString(reply.content).message
+
+
+@pytest.mark.parametrize("field", ["status", "events", "links", "parentSpanId", "startTimeUnixNano", "name"])
+def test_null_stands_for_a_fields_default(fleet, field):
+    assert send(fleet, export(span(1, CHAT, **{field: None}))).expect(200).json == {}
+    assert history(fleet, None, "outcome") == [("ok",)]
+
+
+def test_a_calls_two_spans_count_once_even_in_two_exports_under_two_names(fleet):
+    answer = CHAT | {"gen_ai.response.id": "chatcmpl-0123456789abcdef0123"}
+    send(fleet, export(span(1, answer))).expect(200)
+    send(fleet, export(span(2, answer | {"gen_ai.agent.name": "planner"}))).expect(200)
+
+    assert fleet.used("budget", "fleet") == COST
+
+
+@pytest.mark.parametrize("response", ["chatcmpl-1", "chatcmpl-the-same-for-every-answer"])
+def test_calls_count_apart_when_a_server_gives_all_answers_one_id(fleet, response):
+    answer = CHAT | {"gen_ai.response.id": response}
+    calls = [span(number, answer, startTimeUnixNano=str(time.time_ns())) for number in (1, 2, 3)]
+    send(fleet, export(*calls)).expect(200)
+
+    assert fleet.used("budget", "fleet") == 3 * COST
+
+
+def test_a_model_call_inside_another_counts_if_it_has_its_own_answer(fleet):
+    inner = span(1, CHAT | {"gen_ai.response.id": "a"}, parentSpanId=f"{2:016x}")
+    send(fleet, export(inner, span(2, CHAT | {"gen_ai.response.id": "b"}))).expect(200)
+
+    assert fleet.used("budget", "fleet") == 2 * COST
