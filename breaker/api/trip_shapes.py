@@ -77,6 +77,15 @@ class ProbeSerializer(fields.Output):
     started_by = SignatureSerializer(source="signatures", many=True)
 
 
+class ScoredStepSerializer(fields.Output):
+    at = fields.Time()
+    action = serializers.CharField()
+    finding = serializers.CharField(
+        help_text="What the step brought, as words that follow the action's name."
+    )
+    score = fields.Quantity(help_text="The loop score with this step.")
+
+
 class BriefTripSerializer(fields.Output):
     id = serializers.CharField()
     fleet = serializers.CharField(source="fleet.name")
@@ -92,6 +101,7 @@ class BriefTripSerializer(fields.Output):
     limit = fields.Quantity(source="trip.limit", allow_null=True)
     policy_version = serializers.IntegerField(source="trip.policy_version")
     cause = ActionSerializer(source="trip.cause", allow_null=True)
+    steps = ScoredStepSerializer(source="trip.steps", many=True, help_text="Those that made a loop score.")
     approvals = serializers.IntegerField(source="trip.approvals", help_text="How many people a resume needs.")
     pending = serializers.SerializerMethodField()
     paused = SignatureSerializer(source="trip.paused", allow_null=True)

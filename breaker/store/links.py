@@ -1,5 +1,7 @@
 """The console's addresses that refusals and notifications give out. They open a page and never act."""
 
+from urllib.parse import urlencode
+
 from django.conf import settings
 
 
@@ -9,6 +11,10 @@ def home() -> str:
 
 def trip(trip_id: str) -> str:
     return f"{settings.BREAKER_URL}/trips/{trip_id}/"
+
+
+def subject(fleet: str, name: str) -> str:
+    return f"{settings.BREAKER_URL}/subjects/detail/?{urlencode({'fleet': fleet, 'name': name})}"
 
 
 def hold(hold_id: str) -> str:

@@ -10,6 +10,7 @@ from difflib import unified_diff
 
 from breaker.cli import CommandError, add_action, files, policies, remote, say, warn
 from breaker.engine.parsing import decode_policy, parse_policy, starter_text
+from breaker.engine.policy.upgrading import with_new_starter
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     diff.add_argument("--exit-code", action="store_true", help="fail if there is a difference")
     apply.add_argument("--reason", default="", help="why, for the audit log")
     export.add_argument("--version", type=int, help="an earlier version to print")
+    export.add_argument(
+        "--new-starter", action="store_true", help="with today's starter rules in place of an older starter's"
+    )
 
 
 def run(args: argparse.Namespace) -> None:
@@ -69,6 +73,10 @@ def _apply(args: argparse.Namespace) -> None:
 def _export(args: argparse.Namespace) -> None:
     with policies.opened(args) as store:
         text = store.read(args.fleet, args.version).text
+    if args.new_starter:
+        text = with_new_starter(text) or ""
+        if not text:
+            raise CommandError(f"The policy of {args.fleet} is not based on an older starter.")
     sys.stdout.buffer.write(text.encode())
 
 

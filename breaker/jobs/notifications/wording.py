@@ -20,6 +20,7 @@ SUBJECTS_NAMED = 3
 _KINDS: dict[str, tuple[str, str, Tone]] = {
     "tripped": ("{subject} is stopped", "stopped", "failure"),
     "would_trip": ("{subject} would have been stopped", "would have been stopped", "warning"),
+    "budget_warning": ("{subject} is near the end of a budget", "near the end of a budget", "warning"),
     "acknowledged": ("{actor} acknowledged the trip of {subject}", "acknowledged", "info"),
     "approval_given": ("{subject} needs another approval", "waiting for another approval", "warning"),
     "approvals_raised": ("{subject} now needs more approvals", "in need of more approvals", "warning"),

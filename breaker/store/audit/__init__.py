@@ -22,6 +22,7 @@ FORMAT = 1
 KINDS = (
     "tripped",
     "would_trip",
+    "budget_warning",
     "acknowledged",
     "approval_given",
     "approvals_raised",

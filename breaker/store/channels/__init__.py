@@ -27,6 +27,7 @@ LONGEST_REMIND_MINUTES = 7 * 24 * 60
 DEFAULT_EVENTS = (
     "tripped",
     "would_trip",
+    "budget_warning",
     "approval_given",
     "probe_started",
     "probe_ended",
