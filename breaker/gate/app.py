@@ -7,6 +7,7 @@ import threading
 from collections.abc import Awaitable, Callable
 from types import FrameType
 
+from breaker import gil
 from breaker.engine.errors import BreakerError, undecided
 from breaker.gate import views
 from breaker.gate.http import JSON, Application, Message, Receive, Request, Response, Scope, Send, encode
@@ -64,7 +65,8 @@ class Gate:
         async def replay() -> Message:
             return unread.pop() if unread else await receive()
 
-        return await self._django(scope, replay, send)
+        with gil.switching_often():  # a costly page must not slow agents, nor agents a kill
+            return await self._django(scope, replay, send)
 
     async def _live(self, receive: Receive, send: Send) -> None:
         await receive()

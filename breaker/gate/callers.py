@@ -8,11 +8,12 @@ from functools import partial
 
 from django.utils import timezone
 
-from breaker.engine.errors import Forbidden, Unauthorized, Unavailable
+from breaker.engine.errors import BreakerError, Forbidden, Unauthorized, Unavailable
 from breaker.gate.database import DatabaseThread
 from breaker.gate.http import Request
 from breaker.store import disk
 from breaker.store.accounts import tokens
+from breaker.store.ledger import policy_cache
 from breaker.store.ledger.kill_cache import KillCache
 from breaker.store.models import Token
 
@@ -62,7 +63,7 @@ class Callers:
         scheme, _, secret = header.decode("latin-1").strip().partition(" ")
         if scheme.lower() != "bearer" or not secret.strip():
             raise Unauthorized('Send an agent token in the header "Authorization: Bearer TOKEN".')
-        token = await self._reader.run(partial(tokens.find, secret.strip()))
+        token = await self._reader.run(partial(_find_token, secret.strip()))
         if token is None:
             raise unknown_token()
         if token.fleet is None:
@@ -83,6 +84,15 @@ class Callers:
                 await asyncio.sleep(NOTE_PAUSE_SECONDS)
         finally:
             self._noting = None
+
+
+def _find_token(secret: str) -> Token | None:
+    """Its fleet's policy is parsed here, or after a restart many would be parsed under one lock."""
+    token = tokens.find(secret)
+    if token and token.fleet:
+        with suppress(BreakerError):  # the commit reports a damaged policy
+            policy_cache.policy_of(token.fleet)
+    return token
 
 
 def _note_uses(token_ids: set[int]) -> None:

@@ -9,6 +9,7 @@ from typing import IO
 from django.conf import settings
 from django.db import connection
 
+from breaker import gil
 from breaker.jobs.runner import Runner
 from breaker.jobs.table import JOBS, Job
 
@@ -44,7 +45,8 @@ class Timer:
         with (self._locks / f"{job.name}.lock").open("a") as lock:
             while not self._stopping.is_set():
                 if _try_to_hold(lock):
-                    runner.tick()
+                    with gil.switching_often():
+                        runner.tick()
                     if job.tick_seconds > KEEP_CONNECTION_SECONDS:
                         connection.close()
                     self._stopping.wait(job.tick_seconds)
