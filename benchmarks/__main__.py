@@ -10,6 +10,8 @@ BENCHMARKS = (
     "memory",
     "kill_latency",
     "overload",
+    "isolation",
+    "fleets",
     "client_overhead",
     "console",
     "replay",
