@@ -12,7 +12,13 @@ from breaker.gate.batch import Batch
 from breaker.gate.committer import Committer
 
 ASK = parse_ask(b'{"agent": "bot", "action": "work"}')
-BUSY, QUIET = SimpleNamespace(fleet="busy"), SimpleNamespace(fleet="quiet")
+
+
+def caller_in(fleet):
+    return SimpleNamespace(fleet=fleet, token=SimpleNamespace(labels={}))
+
+
+BUSY, QUIET = caller_in("busy"), caller_in("quiet")
 
 
 @pytest.fixture
@@ -48,7 +54,7 @@ def test_waiting_requests_share_commits_and_fleets_take_turns(turns):
 
 
 def test_quiet_fleets_share_a_commit(turns):
-    submit_together([SimpleNamespace(fleet=f"f{n}") for n in range(2 * committer.BATCH_REQUESTS)])
+    submit_together([caller_in(f"f{n}") for n in range(2 * committer.BATCH_REQUESTS)])
 
     assert [len(turn) for turn in turns] == [committer.BATCH_REQUESTS] * 2
 
@@ -56,7 +62,7 @@ def test_quiet_fleets_share_a_commit(turns):
 def test_a_fleet_that_stays_locked_is_refused_in_the_end(turns, monkeypatch):
     monkeypatch.setattr(database, "PATIENCE_SECONDS", 0.5)
 
-    refusal, answer = submit_together([SimpleNamespace(fleet="locked"), QUIET])
+    refusal, answer = submit_together([caller_in("locked"), QUIET])
 
     assert "keeping this fleet locked" in refusal.detail
     assert answer is None
@@ -80,7 +86,7 @@ def test_a_full_queue_refuses_its_own_fleet_and_no_other(turns, monkeypatch):
 
 def test_many_full_queues_leave_room_for_a_quiet_fleet(turns, monkeypatch):
     monkeypatch.setattr(committer, "QUEUE_SIZE", 12)
-    floods = [SimpleNamespace(fleet=f"f{n}") for n in range(3)] * 10
+    floods = [caller_in(f"f{n}") for n in range(3)] * 10
 
     *flooded, quiet = submit_together([*floods, QUIET])
 
