@@ -8,11 +8,12 @@ from typing import TypeVar
 
 from breaker.engine.answers import Permit, Receipt, Refusal
 from breaker.engine.parsing import parse_ask, parse_reports, parse_status, parse_strict
+from breaker.engine.parsing.queries import parse_wait
 from breaker.gate import replies, token_labels
 from breaker.gate.callers import Caller, Callers
 from breaker.gate.committer import Committer
 from breaker.gate.database import DatabaseThread
-from breaker.gate.holds import HeldAsks
+from breaker.gate.holds import HeldAsks, ask_and_wait, wait_out
 from breaker.gate.http import Request, Response
 from breaker.gate.otlp.intake import Intake
 from breaker.gate.parser import Parser
@@ -54,12 +55,13 @@ class Services:
 
 async def permits(services: Services, request: Request) -> Response:
     caller = await services.callers.identify(request)
+    wait_seconds = parse_wait(request.query)
     command = await services.parse(parse_ask, await request.body(), caller)
-    answer = await services.committer.submit(caller, command)
-    if isinstance(answer, Permit):
-        return replies.permit(answer)
-    assert isinstance(answer, Refusal)
-    return replies.refusal(answer)
+    answer = await ask_and_wait(services, caller, command, 0)
+    if wait_seconds and isinstance(answer, Refusal) and answer.reason == "held":
+        waiting = wait_out(services, caller, command, answer, wait_seconds)
+        answer = await request.while_connected(waiting) or answer  # or its approval would be wasted
+    return replies.permit(answer) if isinstance(answer, Permit) else replies.refusal(answer)
 
 
 async def reports(services: Services, request: Request) -> Response:

@@ -9,8 +9,8 @@ from tests.support.openapi import operations
 SCOPES = ("read", "stop", "resume", "admin")
 # By the design, not by the views: what is neither listed here nor a GET needs `admin`.
 NEEDS = {
-    "stop": ("pause", "kill", "acknowledge", "acknowledge_many"),
-    "resume": ("probe", "probe_many", "reauthorize", "reauthorize_many", "release"),
+    "stop": ("pause", "kill", "acknowledge", "acknowledge_many", "deny_hold"),
+    "resume": ("probe", "probe_many", "reauthorize", "reauthorize_many", "release", "approve_hold"),
     "admin": ("list_tokens", "get_token", "list_channels", "get_channel", "list_members", "get_member"),
 }
 

@@ -100,6 +100,12 @@ class Operator:
     def reauthorize(self, trip, reason="the cause is fixed", **fields):
         return self.post(f"trips/{trip}/reauthorize", {"reason": reason, **fields})
 
+    def approve(self, hold, reason="the details are right"):
+        return self.post(f"holds/{hold}/approve", {"reason": reason})
+
+    def deny(self, hold, reason="wrong account"):
+        return self.post(f"holds/{hold}/deny", {"reason": reason})
+
     def kill(self, fleet, **fields):
         """Kill a fleet or its `subject`; with None, every fleet. Returns the kill's id."""
         scope = {"fleet": fleet.name} if fleet else {}

@@ -9,6 +9,11 @@ paths:
         While it is open, the same ask under the same `id` gets the same permit, unless a stop has come since.
       tags: [agents]
       security: &agents [{agentToken: []}]
+      parameters:
+        - name: wait
+          in: query
+          description: Seconds, cut to 60, for which a held ask stays open until a person decides.
+          schema: {type: number, minimum: 0}
       requestBody:
         required: true
         content:
@@ -20,7 +25,7 @@ paths:
           description: Act, and then report.
           content: {application/json: {schema: {$ref: "#/components/schemas/Permit"}}}
         "403":
-          description: "`capped`, where waiting cannot help. Or an error, if the token may not ask this."
+          description: "`denied`, or `capped` where waiting cannot help. Or an error, if the token may not ask this."
           content:
             application/json:
               schema: {anyOf: [{$ref: "#/components/schemas/Refusal"}, {$ref: "#/components/schemas/Error"}]}
@@ -28,7 +33,7 @@ paths:
           description: "`killed`, `open` or `half_open`. Stop: only a person lifts this."
           content: &refusal {application/json: {schema: {$ref: "#/components/schemas/Refusal"}}}
         "429":
-          description: "`capped` or `reserved`. Wait for Retry-After, with jitter."
+          description: "`capped`, `reserved` or `held`. Wait for Retry-After, with jitter, and ask again."
           headers: {Retry-After: {required: true, description: Seconds., schema: {type: integer}}}
           content: *refusal
         "409": {$ref: "#/components/responses/Error409"}
@@ -230,10 +235,12 @@ components:
         allowed: {type: boolean, const: false}
         reason:
           type: string
-          description: "`killed`, `open`, `half_open`, `capped` or `reserved`. Take any other for a stop."
+          description: >-
+            `killed`, `open`, `half_open`, `capped`, `reserved`, `held` or `denied`. Take any other for a stop.
         subject: {type: string}
         rule: {type: [string, "null"]}
         trip: {type: [string, "null"]}
+        hold: {type: string, description: "Its id, with `held` and `denied`."}
         detail: {type: string, description: One sentence that a person or a model can act on.}
         url: {type: string, description: Where a person decides.}
 

@@ -94,6 +94,7 @@ components:
         field: {type: [string, "null"], description: "The field, parameter or header at fault."}
         index: {type: integer, description: "In a list of reports: which one, from 0."}
         trip: {type: [string, "null"], description: "With `stale`: the subject's current trip, if any."}
+        state: {type: string, description: "With `stale`: the state that a hold is in."}
         needed:
           type: object
           additionalProperties: {type: string, format: decimal}

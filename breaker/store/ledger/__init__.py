@@ -20,12 +20,14 @@ from breaker.engine.decisions.draft import Draft
 from breaker.engine.errors import BreakerError, NotFound, undecided
 from breaker.engine.rewind import Rewind
 from breaker.engine.state.events import Event
+from breaker.engine.state.holds import UNFINISHED
 from breaker.engine.state.rows import Writes
 from breaker.store import audit, codec, locks
 from breaker.store.ledger import (
     counts,
     evidence,
     heads,
+    holds,
     kill_cache,
     policy_cache,
     rewinding,
@@ -126,6 +128,9 @@ def _write(ledgers: Sequence["Ledger"]) -> None:
     tables.ACTIONS.write_many({key: one.actions for key, one in writes.items()})
     tables.MARKS.write_many({key: one.marks for key, one in writes.items()})
     tables.TRIPS.write_many({key: one.trips for key, one in writes.items()})
+    for key, one in writes.items():
+        if one.holds:
+            holds.write(key, one)
     totals.write(one.spend for one in ledgers)
 
 
@@ -204,7 +209,7 @@ class Ledger:
         self._changed = True
 
     def expire(self, limit: int) -> None:
-        """Record up to `limit` permits and probes that have run out. The rest keep their reservations."""
+        """Record up to `limit` permits, probes and holds that have run out. Other permits stay reserved."""
         if self._rewinding:
             self._rewind(limit)
         fleet_id = self.head.id
@@ -215,10 +220,14 @@ class Ledger:
         self.rows.actions.update(lost)
         row_cache.prefetch({fleet_id: row_cache.Wanted(self.policy, self.rows, [], list(lost))})
         ended = tuple(probes.filter(probe_until__lte=self.now).values_list("id", flat=True)[:limit])
-        self._expire(Expire(tuple(lost), ended))
+        lapsed = holds.due(fleet_id, self.now, limit)
+        self.rows.holds.update(lapsed)
+        self._expire(Expire(tuple(lost), ended, tuple(lapsed)))
         self.write()
         ends = (permits.aggregate(at=Min("open_until"))["at"], probes.aggregate(at=Min("probe_until"))["at"])
-        self._next_expiry = 0 if self._rewinding else min(at or clock.NEVER for at in ends)
+        self._next_expiry = (
+            0 if self._rewinding else min(at or clock.NEVER for at in (*ends, holds.next_lapse(fleet_id)))
+        )
         self._changed = True
 
     def new_head(self) -> Head:
@@ -281,8 +290,10 @@ class Ledger:
         ends += [
             trip.probe.ends_at for trip in writes.trips.values() if trip.probe and trip.state == "half_open"
         ]
+        ends += [hold.until for hold in writes.holds.values() if hold.state in UNFINISHED]
         self._next_expiry = min([self._next_expiry, *filter(None, ends)])
-        if writes.trips:
+        # The stamp wakes asks that wait for a hold too. A new hold concerns none of them.
+        if writes.trips or any(hold.state != "waiting" for hold in writes.holds.values()):
             self._trips_stamp = new_stamp()
         self._changed = True
         return writes

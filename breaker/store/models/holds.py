@@ -9,12 +9,14 @@ from breaker.store.models.fleets import FleetRow
 
 
 class HoldQuerySet(models.QuerySet["HoldRow"]):
-    def in_state(self, state: str) -> "HoldQuerySet":
+    def in_states(self, *states: str) -> "HoldQuerySet":
         """By the clock, as `Hold.state_at` goes."""
+        named = models.Q(state__in=states)
         lapsed = models.Q(state__in=UNFINISHED, lapses_at__lte=clock.now())
-        if state == "expired":
-            return self.filter(models.Q(state=state) | lapsed)
-        return self.filter(state=state).exclude(lapsed)
+        return self.filter(named | lapsed if "expired" in states else named & ~lapsed)
+
+    def real(self) -> "HoldQuerySet":
+        return self.filter(fleet__throwaway=False)
 
     def waiting(self) -> "HoldQuerySet":
         return self.filter(state="waiting", lapses_at__gt=clock.now())
