@@ -20,6 +20,7 @@ from dashboard.views import (
     trip,
     trips,
     tuning,
+    upstreams,
 )
 
 app_name = "console"
@@ -68,6 +69,10 @@ urlpatterns = [
     path("settings/people/<int:user_id>/remove-totp/", people.remove_totp, name="person_remove_totp"),
     path("settings/tokens/", tokens.tokens, name="tokens"),
     path("settings/tokens/<int:token_id>/revoke/", tokens.revoke, name="token_revoke"),
+    path("settings/upstreams/", upstreams.upstreams, name="upstreams"),
+    path("settings/upstreams/<int:upstream_id>/", upstreams.upstream, name="upstream"),
+    path("settings/upstreams/<int:upstream_id>/edit/", upstreams.edit, name="upstream_edit"),
+    path("settings/upstreams/<int:upstream_id>/delete/", upstreams.delete, name="upstream_delete"),
     path("settings/channels/", channels.channels, name="channels"),
     path("settings/channels/<int:channel_id>/test/", channels.send_test, name="channel_test"),
     path("settings/channels/<int:channel_id>/delete/", channels.delete, name="channel_delete"),

@@ -32,13 +32,16 @@ LEAST = {
         mfa_reauthenticate mfa_activate_totp mfa_deactivate_totp mfa_view_recovery_codes
         mfa_generate_recovery_codes""",
     ("viewer", "oncall"): "console:kills console:trip console:group",
-    ("viewer", "admin"): "console:settings console:fleet console:token_revoke console:channels",
+    ("viewer", "admin"): """
+        console:settings console:fleet console:token_revoke console:channels console:upstreams
+        console:upstream""",
     ("oncall", "oncall"): "console:pause console:drill",
     ("operator", "operator"): "console:release",
     ("admin", "admin"): """
         console:policy_edit console:policy_check console:policy_backtest console:policy_limit
         console:drill_schedule console:people console:person console:person_reset console:person_remove_totp
-        console:members console:member_remove console:channel_test console:channel_delete""",
+        console:members console:member_remove console:channel_test console:channel_delete
+        console:upstream_edit console:upstream_delete""",
 }
 GUARDED = {name: roles for roles, names in LEAST.items() for name in names.split()}
 
