@@ -9,6 +9,7 @@ from breaker.engine.policy.model import Policy
 from breaker.engine.quantities import Quantity
 from breaker.engine.state import waits
 from breaker.engine.state.actions import Action
+from breaker.engine.state.holds import HOLD_LASTS, Hold
 from breaker.engine.state.meters import NO_MEMORY, Mark, Meter
 from breaker.engine.state.subjects import Subject
 from breaker.engine.state.tally import EMPTY, Tally
@@ -86,6 +87,13 @@ class Rewind(NamedTuple):
             )
             trip = replace(trip, pending=tuple(pending))
         return trip
+
+    def hold(self, hold: Hold, now: Instant) -> Hold:
+        """It lapses on time, and a later hold on the same action is known as the later one."""
+        since = hold.until - HOLD_LASTS
+        if since <= now:
+            return hold
+        return replace(hold, at=self.moment(hold.at), until=self.moment(since) + HOLD_LASTS)
 
     def _meter(self, meter: Meter, window: Window) -> Meter:
         """What the jump pushed out of a budget's window comes back."""

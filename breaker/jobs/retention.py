@@ -18,7 +18,16 @@ from breaker.engine import clock
 from breaker.engine.names import FLEET
 from breaker.engine.policy.model import Policy
 from breaker.store import fleets, ledger, trusted_time
-from breaker.store.models import ActionRow, CacheEntry, Fleet, MarkRow, RunCost, StoredAnswer, SubjectRow
+from breaker.store.models import (
+    ActionRow,
+    CacheEntry,
+    Fleet,
+    HoldRow,
+    MarkRow,
+    RunCost,
+    StoredAnswer,
+    SubjectRow,
+)
 
 BATCH_SIZE = 500
 PAUSE_SECONDS = 0.02
@@ -34,7 +43,8 @@ def forget_actions() -> None:
         lapsed = MarkRow.objects.filter(fleet=fleet, keep_until__lte=now).order_by("keep_until")
         # A day earlier than the actions, so that no time zone loses the costs of a retained one.
         costs = RunCost.objects.filter(fleet=fleet, day__lt=clock.to_datetime(cutoff - clock.DAY).date())
-        for rows in (old, lapsed, costs):
+        holds = HoldRow.objects.filter(fleet=fleet, at__lt=clock.to_datetime(cutoff), lapses_at=None)
+        for rows in (old, holds, lapsed, costs):
             while time.monotonic() < deadline and _delete_batch(fleet, rows):
                 time.sleep(PAUSE_SECONDS)
 

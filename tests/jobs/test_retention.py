@@ -6,7 +6,7 @@ from breaker.engine import clock
 from breaker.jobs import retention
 from breaker.store import ledger
 from breaker.store.audit import verify
-from breaker.store.models import ActionRow, AuditEntry, MarkRow, SubjectRow
+from breaker.store.models import ActionRow, AuditEntry, HoldRow, MarkRow, SubjectRow
 from tests.support.stored import StoredFleet
 
 pytestmark = pytest.mark.django_db
@@ -95,3 +95,17 @@ def test_a_permit_that_was_never_reported_is_charged_before_it_goes(days_later):
 
     assert not ActionRow.objects.exists()
     assert fleet.ask(cost=2).reason == "open"
+
+
+def test_holds_and_their_arguments_go_with_the_actions(days_later):
+    fleet = StoredFleet("name: wires, signal: actions, limit: 0, effect: hold")
+    for number in range(3):
+        fleet.ask(args={"to": f"account-{number}"})
+    days_later(34)
+    recent = fleet.ask(args={"to": "another"}).hold
+    assert HoldRow.objects.count() == 4
+
+    days_later(36)
+
+    assert [row.id for row in HoldRow.objects.all()] == [recent]
+    assert not AuditEntry.objects.filter(text__contains="account-").exists()

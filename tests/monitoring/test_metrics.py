@@ -8,7 +8,7 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support import concurrently, require
+from tests.support import concurrently, eventually, require
 from tests.support.inbox import Inbox
 from tests.support.processes import ROOT
 
@@ -100,6 +100,19 @@ def test_counts_are_exact_whichever_worker_decided_or_is_asked(any_server):
     for seen in concurrently(lambda _: figures(any_server, fleet), range(4)):
         assert {name: seen[name] for name in expected} == expected
     any_server.admin.release(kill).expect(200)
+
+
+def test_holds_and_their_wait_are_counted(server):
+    fleet = server.fleet("name: wires, signal: actions, limit: 0, effect: hold")
+    approved, denied, _ = (fleet.ask(args=number).hold for number in range(3))
+    eventually(lambda: figures(server, fleet)["oldest_waiting_hold_seconds"] > 1)
+    server.admin.approve(approved).expect(200)
+    server.admin.deny(denied).expect(200)
+
+    seen = figures(server, fleet)
+    assert [seen[f"events_total {kind}"] for kind in ("held", "hold_approved", "hold_denied")] == [3, 1, 1]
+    assert (seen["asks_total held"], seen["holds_waiting"], seen["hold_wait_seconds_count"]) == (3, 1, 2)
+    assert seen["hold_wait_seconds_sum"] >= 1
 
 
 def test_agents_cannot_add_series(server):

@@ -7,11 +7,11 @@ from django.utils import timezone
 
 from breaker.engine import clock
 from breaker.engine.answers import Permit
-from breaker.engine.commands import StartProbe
+from breaker.engine.commands import ApproveHold, StartProbe
 from breaker.jobs import clock as clock_job
 from breaker.jobs import retention
 from breaker.store import channels, decisions, ledger, trusted_time, warnings
-from breaker.store.models import ActionRow, Channel, SubjectRow, TripRow
+from breaker.store.models import ActionRow, Channel, HoldRow, SubjectRow, TripRow
 from breaker.store.spend.report import report
 from tests.support.stored import ANA
 
@@ -176,3 +176,25 @@ def test_a_channel_that_rested_during_a_jump_wakes(stored_fleet):
     clock_job.check()
 
     assert Channel.objects.get().held_until <= timezone.now()
+
+
+def test_holds_from_during_a_jump_lapse_on_time_and_hide_no_later_one(stored_fleet, set_clock):
+    fleet = stored_fleet("name: wires, signal: actions, limit: 0, effect: hold")
+
+    def approve(args):
+        ledger.apply(fleet.name, [ApproveHold(hold=fleet.ask(args=args).hold, by=ANA, reason="fine")])
+
+    set_clock(YEAR)
+    approve("used")
+    assert isinstance(fleet.ask(args="used"), Permit)
+    approve("unused")
+    set_clock(30)
+    approve("used")
+    with ledger.locked(fleet.name) as locked:
+        locked.forget()
+    assert isinstance(fleet.ask(args="used"), Permit)
+
+    set_clock(3700)
+
+    assert fleet.ask(args="unused").reason == "held"
+    assert HoldRow.objects.filter(state="expired").count() == 1

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily, Metric, SummaryMetricFamily
 
 Rows = Iterable[Sequence[Any]]
 
@@ -14,6 +14,14 @@ def gauge(name: str, description: str, labels: str, rows: Rows) -> Metric:
 
 def counter(name: str, description: str, labels: str, rows: Rows) -> Metric:
     return _filled(CounterMetricFamily(f"breaker_{name}", description, labels=labels.split()), rows)
+
+
+def summary(name: str, description: str, labels: str, rows: Rows) -> Metric:
+    """Each row ends with a count and a sum."""
+    family = SummaryMetricFamily(f"breaker_{name}", description, labels=labels.split())
+    for *values, count, total in rows:
+        family.add_metric([str(value) for value in values], count, total)
+    return family
 
 
 def _filled(family: CounterMetricFamily | GaugeMetricFamily, rows: Rows) -> Metric:

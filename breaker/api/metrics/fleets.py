@@ -11,7 +11,7 @@ from django.db.models import Count, Min
 from django.utils import timezone
 from prometheus_client.metrics_core import Metric
 
-from breaker.api.metrics.families import counter, gauge
+from breaker.api.metrics.families import counter, gauge, summary
 from breaker.engine import clock
 from breaker.engine.answers import Reason
 from breaker.engine.decisions.readings import readings
@@ -21,11 +21,12 @@ from breaker.engine.state.trips import CURRENT
 from breaker.store.fleets import policy_of
 from breaker.store.ledger import policy_cache
 from breaker.store.ledger.counts import load as load_counts
-from breaker.store.models import ActionRow, Fleet, Kill, SubjectRow, TripRow
+from breaker.store.models import ActionRow, Fleet, HoldRow, Kill, SubjectRow, TripRow
 
 OUTCOMES = ("allowed", *get_args(Reason))
 RESULTS = ("recorded", "duplicate", "unknown")
 EVENTS = ("tripped", "would_trip", "probe_started", "probe_ended", "reauthorized", "policy_changed")
+HOLD_EVENTS = ("held", "hold_approved", "hold_denied", "hold_expired")
 
 
 def traffic(fleets: list[Fleet]) -> Iterator[Metric]:
@@ -37,7 +38,10 @@ def traffic(fleets: list[Fleet]) -> Iterator[Metric]:
     yield counter("asks", "Asks decided, by the answer.", "fleet outcome", rows("asks", OUTCOMES))
     yield counter("reports", "Reports received.", "fleet result", rows("reports", RESULTS))
     yield counter(
-        "events", "Audit entries about breakers and policies.", "fleet kind", rows("events", EVENTS)
+        "events",
+        "Audit entries about breakers, holds and policies.",
+        "fleet kind",
+        rows("events", EVENTS + HOLD_EVENTS),
     )
     in_flight = ActionRow.objects.in_flight().filter(fleet__in=fleets)
     open_permits = dict(in_flight.values_list("fleet_id").annotate(count=Count("*")))
@@ -88,4 +92,17 @@ def stops(fleets: list[Fleet]) -> Iterator[Metric]:
     yield gauge("kills_engaged", "Engaged kills in the fleet, with those of all fleets.", "fleet", kills)
 
 
-COLLECTORS = (traffic, usage, stops)
+def holds(fleets: list[Fleet]) -> Iterator[Metric]:
+    now = timezone.now()
+    groups = HoldRow.objects.waiting().values_list("fleet_id").annotate(Count("id"), Min("at"))
+    waiting = {fleet_id: (count, max(0, (now - at).total_seconds())) for fleet_id, count, at in groups}
+    counts = ((fleet, waiting.get(fleet.id, (0, 0))[0]) for fleet in fleets)
+    yield gauge("holds_waiting", "Holds that wait for a person.", "fleet", counts)
+    ages = ((fleet, waiting.get(fleet.id, (0, 0))[1]) for fleet in fleets)
+    yield gauge("oldest_waiting_hold_seconds", "How long the oldest of those has waited.", "fleet", ages)
+    totals = ((fleet, load_counts(fleet.counts)) for fleet in fleets)
+    waits = ((fleet, one["holds.waits"], one["holds.waited_seconds"]) for fleet, one in totals)
+    yield summary("hold_wait_seconds", "How long holds waited until decided or lapsed.", "fleet", waits)
+
+
+COLLECTORS = (traffic, usage, stops, holds)

@@ -38,6 +38,8 @@ class Facts:
     def url(self) -> str:
         if self.trip:
             return links.trip(self.trip)
+        if "hold" in self.data:
+            return links.hold(self.data["hold"])
         if self.kind == "budget_warning":
             return links.subject(self.fleet, self.subject)
         return links.kills() if self.kind in ("killed", "released") else links.home()

@@ -10,7 +10,7 @@ from breaker.jobs.notifications.escaping import escaped
 from breaker.jobs.notifications.events import Facts, Head
 from breaker.jobs.notifications.people import Message, Tone
 from breaker.store import links
-from breaker.store.models import Delivery, TripRow
+from breaker.store.models import Delivery, HoldRow, TripRow
 
 # With a title, a link and the audit head, this fits the 1,000 characters of Teams and PagerDuty.
 LONGEST_TEXT_BYTES = 560
@@ -27,6 +27,10 @@ _KINDS: dict[str, tuple[str, str, Tone]] = {
     "probe_started": ("{actor} started a probe of {subject}", "put on a probe", "info"),
     "probe_ended": ("The probe of {subject} {verdict}", "stopped again after a probe", "warning"),
     "reauthorized": ("{actor} re-authorized {subject}", "re-authorized", "success"),
+    "held": ("{subject} waits for approval of {call}", "waiting for approval", "warning"),
+    "hold_approved": ("{actor} approved {call} by {subject}", "approved", "success"),
+    "hold_denied": ("{actor} denied {call} by {subject}", "denied", "info"),
+    "hold_expired": ("The hold on {call} by {subject} has lapsed", "lapsed", "info"),
     "killed": ("{actor} killed {subject}", "killed", "failure"),
     "released": ("{actor} released a kill of {subject}", "released", "success"),
     "policy_changed": ("{actor} changed the policy", "policy changed", "info"),
@@ -34,6 +38,11 @@ _KINDS: dict[str, tuple[str, str, Tone]] = {
     "audit_broken": ("The audit log does not verify", "audit log broken", "failure"),
     "audit_key_adopted": ("{actor} adopted an audit key", "audit key adopted", "warning"),
     "test": ("A test from {actor}", "test", "info"),
+}
+# The page that a digest opens, where that is not Now.
+_LISTS = {
+    **dict.fromkeys(("killed", "released"), links.kills),
+    **dict.fromkeys(("held", "hold_approved", "hold_denied", "hold_expired"), links.holds),
 }
 _BY_SEVERITY: tuple[Tone, ...] = ("failure", "warning", "info", "success")
 
@@ -44,12 +53,15 @@ def single(facts: Facts) -> Message:
     people = [one["actor"] for one in data.get("approved_by", ())] or [facts.actor or "Somebody"]
     actor = escaped(listed(people, "and"), 80)
     subject = _subject(facts.subject) if facts.fleet or facts.subject != "fleet" else "every fleet"
-    title = template.format(subject=subject, actor=actor, verdict=data.get("verdict", "ended"))
+    call = f"a call of {escaped(data['call'], 60)}" if data.get("call") else "a call"
+    title = template.format(subject=subject, actor=actor, call=call, verdict=data.get("verdict", "ended"))
     lines = [escaped(str(data[key]), 300) for key in ("detail", "probe_failure") if data.get(key)]
     if facts.reason:
         lines.append(f"Reason: {escaped(facts.reason)}")
     if facts.kind in ("tripped", "probe_ended"):
         lines.append("It stays stopped until a person re-authorizes it.")
+    if facts.kind == "held":
+        lines.append("Approve or deny it within an hour.")
     if count := data.get("in_flight_count"):
         lines.append(f"In flight: {_count(count, 'action')}.")
     lines.append(f"At {facts.at:%Y-%m-%d %H:%M:%S} UTC.")
@@ -68,22 +80,41 @@ def digest(fleet: str, deliveries: Sequence[Delivery], head: Head) -> Message:
     count = sum(delivery.kind == gravest for delivery in deliveries)
     others = len(deliveries) - count
     title = f"{count:,} {verb}" + (f", and {_count(others, 'other event')}" if others else "")
-    url = links.kills() if gravest in ("killed", "released") else links.home()
-    return _message(fleet, title, lines, url, head, tone)
+    return _message(fleet, title, lines, _LISTS.get(gravest, links.home)(), head, tone)
 
 
-def reminder(fleet: str, trips: Sequence[TripRow], count: int, waited: timedelta, head: Head) -> Message:
-    """`trips` are the oldest of the `count` that wait."""
-    minutes = max(1, waited // timedelta(minutes=1))
-    lines = [f"Nobody has answered for {clock.describe(minutes * clock.MINUTE)}."]
-    lines.append("Acknowledge to end these reminders and leave things stopped.")
+def reminder(
+    fleet: str, trips: Sequence[TripRow], count: int, waited: timedelta, head: Head, held: int
+) -> Message:
+    """`trips` are the oldest of the `count` that wait. So many calls are `held` besides."""
+    lines = [_unanswered_for(waited), "Acknowledge to end these reminders and leave things stopped."]
     if count == 1:
         title, url = f"{_subject(trips[0].subject)} is still stopped", links.trip(trips[0].id)
         lines.insert(0, escaped(trips[0].trip.detail, 300))
     else:
         title, url = f"{count:,} breakers are still open", links.home()
         lines.insert(0, f"Stopped: {_some((trip.subject for trip in trips), count)}.")
+    if held:
+        lines.insert(1, f"Also waiting for approval: {_count(held, 'call')}.")
     return _message(fleet, title, lines, url, head, "failure")
+
+
+def hold_reminder(fleet: str, holds: Sequence[HoldRow], count: int, waited: timedelta, head: Head) -> Message:
+    """`holds` are the oldest of the `count` that wait."""
+    first = holds[0].hold
+    if count == 1:
+        agent, call = _subject(f"agent:{first.action.agent}"), escaped(first.action.action, 60)
+        title, url = f"{agent} still waits for approval of a call of {call}", links.hold(first.id)
+        line = escaped(first.detail, 300)
+    else:
+        title, url = f"{count:,} calls still wait for approval", links.holds()
+        line = f"Held: {_some((row.hold.action.action for row in holds), count)}."
+    return _message(fleet, title, [line, _unanswered_for(waited)], url, head, "warning")
+
+
+def _unanswered_for(waited: timedelta) -> str:
+    minutes = max(1, waited // timedelta(minutes=1))
+    return f"Nobody has answered for {clock.describe(minutes * clock.MINUTE)}."
 
 
 def _message(fleet: str, title: str, lines: list[str], url: str, head: Head, tone: Tone) -> Message:

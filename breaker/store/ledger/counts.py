@@ -29,7 +29,13 @@ def of(answers: Iterable[Answer | BreakerError]) -> Counter[str]:
 
 
 def of_events(events: Iterable[Event]) -> Counter[str]:
-    return Counter(f"events.{event.kind}" for event in events)
+    counts: Counter[str] = Counter()
+    for event in events:
+        counts[f"events.{event.kind}"] += 1
+        if "hold" in event.data and "waited_seconds" in event.data:
+            counts["holds.waits"] += 1
+            counts["holds.waited_seconds"] += event.data["waited_seconds"]
+    return counts
 
 
 def load(text: str) -> Counter[str]:

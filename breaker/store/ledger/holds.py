@@ -2,10 +2,10 @@
 
 from collections.abc import Collection
 
-from django.db.models import Min, QuerySet
+from django.db.models import Min, Q, QuerySet
 
 from breaker.engine import clock
-from breaker.engine.state.holds import UNFINISHED, Hold
+from breaker.engine.state.holds import HOLD_LASTS, UNFINISHED, Hold
 from breaker.engine.state.rows import Writes
 from breaker.store import codec, encryption
 from breaker.store.models import HoldRow
@@ -24,6 +24,12 @@ def due(fleet_id: int, now: clock.Instant, limit: int) -> dict[str, Hold]:
     """The first of those that have lapsed and are not yet recorded as expired."""
     rows = _of(fleet_id).filter(lapses_at__lte=now).order_by("lapses_at").values_list("id", "data")
     return {hold_id: codec.HOLD.load(text) for hold_id, text in rows[:limit]}
+
+
+def dated_after(fleet_id: int, now: clock.Instant, limit: int) -> list[Hold]:
+    """Those that were made or approved while the clock was ahead."""
+    ahead = Q(at__gt=clock.to_datetime(now)) | Q(lapses_at__gt=now + HOLD_LASTS)
+    return list(map(codec.HOLD.load, _of(fleet_id).filter(ahead).values_list("data", flat=True)[:limit]))
 
 
 def next_lapse(fleet_id: int) -> clock.Instant | None:
@@ -54,7 +60,7 @@ def write(fleet_id: int, writes: Writes) -> None:
         for hold in writes.holds.values()
     ]
     HoldRow.objects.bulk_create(
-        rows, update_conflicts=True, unique_fields=["id"], update_fields=["data", "state", "lapses_at"]
+        rows, update_conflicts=True, unique_fields=["id"], update_fields=["data", "state", "at", "lapses_at"]
     )
 
 

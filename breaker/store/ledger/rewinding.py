@@ -14,7 +14,7 @@ from breaker.engine.policy.model import Policy
 from breaker.engine.rewind import Rewind
 from breaker.engine.state.rows import Rows, Table, Writes
 from breaker.store import codec, trusted_time
-from breaker.store.ledger import tables
+from breaker.store.ledger import holds, tables
 from breaker.store.ledger.heads import Head
 from breaker.store.models import ActionRow, Fleet, SubjectRow, TripRow
 from breaker.store.spend import totals
@@ -62,6 +62,7 @@ def correct_on_reading(rows: Rows, rewind: Rewind, policy: Policy, now: Callable
         "actions": lambda row: rewind.action(row, now()),
         "marks": lambda row: rewind.mark(row, now()),
         "trips": lambda row: rewind.trip(row, now()),
+        "holds": lambda row: rewind.hold(row, now()),
     }
     for name, correct in corrections.items():
         table = getattr(rows, name)
@@ -80,8 +81,10 @@ def step(head: Head, policy: Policy, now: Instant, spend: totals.Changes, limit:
     for row in TripRow.objects.filter(fleet_id=head.id, probe_until__gt=now).brief():
         if (trip := rewind.trip(row.trip, now)) is not row.trip:
             writes.trips[trip.id] = trip
+    for hold in holds.dated_after(head.id, now, limit):
+        writes.holds[hold.id] = rewind.hold(hold, now)
     renumbered = _renumber(head.id, rewind, now, spend, limit)
-    return writes, max(len(writes.subjects), renumbered) < limit
+    return writes, max(len(writes.subjects), len(writes.holds), renumbered) < limit
 
 
 def _renumber(fleet_id: int, rewind: Rewind, now: Instant, spend: totals.Changes, limit: int) -> int:
