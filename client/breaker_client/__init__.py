@@ -7,7 +7,7 @@ underscore, modules included, is shared only inside this package and may change 
 from breaker_client._action import Action
 from breaker_client._asking import NearLimit
 from breaker_client._client import Breaker
-from breaker_client._errors import BreakerError, Capped, Rejected, RunStopped, Stopped, TimedOut
+from breaker_client._errors import BreakerError, Capped, Denied, Rejected, RunStopped, Stopped, TimedOut
 from breaker_client._fields import ActionOptions
 from breaker_client._run import Run, current_run
 
@@ -17,6 +17,7 @@ __all__ = [
     "Breaker",
     "BreakerError",
     "Capped",
+    "Denied",
     "NearLimit",
     "Rejected",
     "Run",
@@ -27,5 +28,5 @@ __all__ = [
 ]
 
 # Pickles and task queues' stored results name a class by its module, so that must be the public one.
-for _kind in (BreakerError, Capped, NearLimit, Rejected, RunStopped, Stopped, TimedOut):
+for _kind in (BreakerError, Capped, Denied, NearLimit, Rejected, RunStopped, Stopped, TimedOut):
     _kind.__module__ = __name__

@@ -22,6 +22,11 @@ from breaker_client._outcomes import Outcome, classify
 from breaker_client._run import current_run, inherited_fields, using_run_id
 from breaker_client._settings import Settings
 
+OBSERVE_MODE_NOTICE = (
+    "This fleet's policy only observes, but the agent still stops if the Breaker server is away."
+    " To keep it going then, use Breaker(fail_open=True), or --fail-open on the command line."
+)
+
 log = logging.getLogger("breaker_client")
 
 
@@ -30,8 +35,9 @@ class Action:
 
     # With slots, a mistyped `action.cots = 5` is an error instead of a free action.
     __slots__ = (  # noqa: RUF023
-        "result", "error", "outcome", "cost", "tokens", "amounts", "usage", "id", "warnings", "probe",
-        "_block", "_settings", "_fields", "_granted", "_pid", "_reported", "_run", "_timeout", "__weakref__",
+        "result", "error", "outcome", "cost", "tokens", "amounts", "usage", "id", "warnings", "note", "probe",
+        "_block", "_conversation", "_fields", "_permit", "_pid", "_reported", "_run", "_settings", "_timeout",
+        "__weakref__",
     )  # fmt: skip
 
     def __init__(self, settings: Settings, name: str, options: ActionOptions) -> None:
@@ -44,6 +50,7 @@ class Action:
         self.usage: object = None
         self.id: str | None = None
         self.warnings: tuple[NearLimit, ...] = ()
+        self.note: str | None = None
         self.probe = False
         self._settings = settings
         self._run = current_run()
@@ -74,6 +81,7 @@ class Action:
             return
         if not self._reported.acquire(blocking=False):
             return
+        self._conversation.open_tools.discard(self)
         if self._run:
             self._run._ended(self)
         try:
@@ -159,6 +167,8 @@ class Action:
             raise RuntimeError("An action happens once. Call breaker.action() again for the next one.")
         if self._run:
             self._run.check()
+        self._conversation = self._settings._connection.conversations.of(self._fields["run"])
+        self._fields["turn"] = self._turn()
         try:
             yield Ask(self._settings._connection, self._fields, self._settings._patience)
         except Stopped as stop:
@@ -166,9 +176,20 @@ class Action:
                 self._run._mark_stopped(stop)
             raise
 
+    def _turn(self) -> str | None:
+        named = self._fields["turn"] or (self._run._named_turn() if self._run else None)
+        return named or self._conversation.turn
+
     def _accept_permit(self, permit: Permit) -> Self:
-        self._granted, self._pid = permit.granted, os.getpid()
+        self._permit, self._pid = permit, os.getpid()
         self.id, self.warnings, self.probe = permit.id, permit.warnings, permit.probe
+        self.note = None if permit.observing else permit.note  # Observing must not change what an agent does.
+        if self._fields.get("kind") != "model":
+            self._conversation.open_tools.add(self)
+        if self.note and self._settings._tell_model:
+            self._conversation.notes[self._settings.agent] = self.note
+        if permit.observing:
+            self._explain_observe_mode()
         try:
             if self._run:
                 self._run._began(self, names.subjects(self._fields), self.warnings)
@@ -184,11 +205,19 @@ class Action:
             log.warning("Breaker is unreachable: %s goes ahead without a permit", self._fields["action"])
         return self
 
+    def _explain_observe_mode(self) -> None:
+        connection = self._settings._connection
+        if not (self._settings._patience.fail_open or connection.observe_mode_explained):
+            connection.observe_mode_explained = True
+            log.warning(OBSERVE_MODE_NOTICE)
+
     def _report(self, error: BaseException | None) -> dict[str, Any]:
         outcome, problem = self._ending(error)
         private = self._settings._digests_only
         # An action that could not ask has to say everything in its report.
-        unasked = {} if self._granted else {**self._fields, "ttl": None, "at": datetime.now(UTC).isoformat()}
+        unasked = (
+            {} if self._permit.granted else {**self._fields, "ttl": None, "at": datetime.now(UTC).isoformat()}
+        )
         return {
             **unasked,
             **self._figures(outcome),
@@ -213,7 +242,7 @@ class Action:
         usage = real_usage(self.usage, self._fields)
         figures = {"cost": self.cost, "tokens": self.tokens, "amounts": self.amounts, "usage": usage}
         # Interrupted work may have been paid for, and `cancelled` with no figures would be free.
-        if self.outcome != "cancelled" and (outcome == "cancelled" or not self._granted):
+        if self.outcome != "cancelled" and (outcome == "cancelled" or not self._permit.granted):
             priced_by_usage = ("cost", "tokens") if usage else ()
             for key, figure in figures.items():
                 if figure is None and key not in priced_by_usage:

@@ -2,23 +2,32 @@
 
 import asyncio
 import concurrent.futures
+import logging
+import math
 import random
 import time
 import uuid
 from collections.abc import Generator, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from breaker_client import _names as names
 from breaker_client._connection import Connection
-from breaker_client._errors import BreakerError, Capped, Stopped, from_answer
+from breaker_client._errors import BreakerError, Capped, Denied, Stopped, from_answer
+from breaker_client._kills import Listener
+from breaker_client._threads import on_own_thread
 from breaker_client._transport import Answer, backoff, encode
 
 PAUSED_POLL_SECONDS = 2
 SHORTEST_TRY_SECONDS = 2
 LONGEST_TRY_SECONDS = 60
+HOLD_POLL_SECONDS = 25
+HOLD_POLL_MARGIN_SECONDS = 5
+
+log = logging.getLogger("breaker_client")
 
 
 @dataclass(frozen=True)
@@ -39,6 +48,8 @@ class Permit:
     id: str
     warnings: tuple[NearLimit, ...] = ()
     probe: bool = False
+    note: str | None = None
+    observing: bool = False
     granted: bool = True  # False: the server was unreachable and the caller chose to fail open.
 
 
@@ -47,6 +58,7 @@ class Patience:
     seconds: float
     wait: bool
     fail_open: bool
+    hold_seconds: float = 3_600
 
 
 @dataclass(frozen=True)
@@ -71,6 +83,8 @@ class Ask:
         self._patience = patience
         self._deadline = time.monotonic() + patience.seconds
         self._unanswered = False  # A try may have reached the server and left a permit there.
+        self._held: Answer | None = None  # The latest answer that said so.
+        self._hold_deadline = 0.0
 
     def blocking(self) -> Permit:
         with closing(self._steps()) as steps:
@@ -106,10 +120,14 @@ class Ask:
         pauses, paused = backoff(PAUSED_POLL_SECONDS), False
         while True:
             answer = yield from self._try()
+            if answer.body.get("reason") == "held":
+                answer = yield from self._wait_for_hold(answer)
             if answer.status == 200 and answer.body.get("allowed") is True:
                 self._connection.forget(self._subjects)
                 return _permit(self._fields["id"], answer.body)
             pause = next(pauses)
+            if answer.body.get("reason") == "denied":
+                raise _denied(answer)
             if answer.body.get("allowed") is False or answer.status == 423:
                 paused = answer.status != 429 and self._pauses_for(answer)
                 if not paused:
@@ -134,9 +152,60 @@ class Ask:
                 return Answer(0, {"detail": outbox.delay_reason})
         earlier, self._unanswered = self._unanswered, True  # The caller may be interrupted meanwhile.
         yield _SEND
-        answer = self._answer
-        self._unanswered = earlier or (answer.sent and (answer.status == 0 or answer.status >= 500))
+        self._unanswered = earlier or _may_have_permit(self._answer)
+        return self._answer
+
+    def _wait_for_hold(self, answer: Answer) -> Generator[_Step, None, Answer]:
+        """The server's first other decision. An outage is waited out, since it must never approve."""
+        if self._held is None:
+            self._hold_deadline = time.monotonic() + self._patience.hold_seconds
+            log.warning("%s is waiting for approval: %s", self._fields["action"], answer.body.get("url"))
+        self._held, pauses = answer, backoff(PAUSED_POLL_SECONDS)
+        while (seconds := math.ceil(min(self._hold_deadline - time.monotonic(), HOLD_POLL_SECONDS))) > 0:
+            earliest_retry = time.monotonic() + next(pauses)
+            answer = yield from self._poll_hold(seconds)
+            if answer.body.get("reason") == "held":
+                self._held = answer
+            elif "allowed" in answer.body or answer.status in (401, 409):
+                self._deadline = time.monotonic() + self._patience.seconds
+                return answer
+            yield _Pause(max(earliest_retry - time.monotonic(), 0))
+        raise _denied(self._held)
+
+    def _poll_hold(self, seconds: int) -> Generator[_Step, None, Answer]:
+        """Asks on a thread of its own, so that a kill ends the wait and other asks keep the pool."""
+        woken: concurrent.futures.Future[None] = concurrent.futures.Future()
+        kills: list[Stopped] = []
+
+        def wake(cause: object) -> None:
+            if isinstance(cause, Stopped):
+                kills.append(cause)
+            with suppress(concurrent.futures.InvalidStateError):
+                woken.set_result(None)
+
+        timeout = seconds + HOLD_POLL_MARGIN_SECONDS
+        send = partial(self._connection.transport.ask_and_wait, encode(self._fields), seconds, timeout, woken)
+        sending = on_own_thread(send, name="breaker-hold")
+        sending.add_done_callback(wake)
+        listener = Listener(self._subjects, wake)
+        self._connection.watcher.add(listener)
+        try:
+            yield _Pause(timeout, woken)
+            if kills:
+                raise Stopped(*kills[0].args)
+        except BaseException:
+            sending.add_done_callback(self._cancel_late_permit)
+            raise
+        finally:
+            wake(None)  # Hangs up, or an approval would be used on a request that nobody awaits.
+            self._connection.watcher.remove(listener)
+        answer = sending.result() if sending.done() else Answer(0)
+        self._unanswered |= _may_have_permit(answer)
         return answer
+
+    def _cancel_late_permit(self, sending: concurrent.futures.Future[Answer]) -> None:
+        if sending.result().status == 200 or _may_have_permit(sending.result()):
+            self._cancel_permit()
 
     def _send(self) -> Answer:
         if self._seconds_left < -SHORTEST_TRY_SECONDS:
@@ -189,15 +258,33 @@ class Ask:
         return self._in_known_outage or pause >= self._seconds_left
 
     def _unreachable(self, answer: Answer) -> Permit:
+        if self._held:
+            raise _denied(self._held)
         stop = self._connection.known_stop(self._subjects) if self._patience.fail_open else None
         if self._patience.fail_open and stop is None:
             return Permit(self._fields["id"], granted=False)
         url = self._connection.transport.url
-        raise stop or Stopped("unreachable", f"Breaker at {url} gave no decision: {answer.detail}", url=url)
+        advice = "Agents stop without one, even under mode: observe, unless they are set to fail open."
+        detail = f"Breaker at {url} gave no decision: {answer.detail.rstrip('.')}. {advice}"
+        raise stop or Stopped("unreachable", detail, url=url)
 
     def _cancel_permit(self) -> None:
         """Free a permit that nobody will use. The server ignores the id if it granted none."""
         self._connection.outbox.put({"id": self._fields["id"], "outcome": "cancelled"})
+
+
+def _may_have_permit(answer: Answer) -> bool:
+    return answer.sent and (answer.status == 0 or answer.status >= 500)
+
+
+def _denied(answer: Answer) -> Denied:
+    body = answer.body
+    if body["reason"] == "held":
+        advice = "Nobody has decided yet. Once it is approved, exactly the same call will go through."
+        body = {**body, "detail": f"{answer.detail} {advice}"}
+    denied = from_answer(Denied, body)
+    denied.hold = body.get("hold")
+    return denied
 
 
 def _raise_if_final(answer: Answer) -> None:
@@ -216,4 +303,6 @@ def _permit(permit_id: str, body: Mapping[str, Any]) -> Permit:
         NearLimit(near["rule"], near["subject"], Decimal(str(near["used"])), Decimal(str(near["limit"])))
         for near in body.get("warnings") or ()
     )
-    return Permit(permit_id, warnings, bool(body.get("probe")))
+    return Permit(
+        permit_id, warnings, bool(body.get("probe")), body.get("note"), body.get("mode") == "observe"
+    )

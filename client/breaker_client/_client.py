@@ -29,6 +29,8 @@ class Breaker(Settings):
     `wait` pauses a call at an open breaker until a person probes or re-authorizes. `patience` bounds, in
     seconds, the retries of an ask that got 429 or no decision. `fail_open` then lets the action go ahead
     if there was no decision. `digests_only` keeps arguments, results and errors in this process.
+    `hold_patience` bounds the wait for a person to approve a held action. `tell_model` makes integrations
+    pass warnings on to the model.
     """
 
     def __repr__(self) -> str:
@@ -51,9 +53,10 @@ class Breaker(Settings):
         *,
         labels: Mapping[str, object] | None = None,
         on_kill: KillCallback | None = None,
+        turn: str | int | None = None,
     ) -> Run:
         """A block whose actions belong to one task. With no id it joins the run around it, if any."""
-        return Run(self, run_id, labels, on_kill)
+        return Run(self, run_id, labels, on_kill, turn)
 
     def action(self, name: str, **options: Unpack[ActionOptions]) -> Action:
         """A block that asks when it is entered and reports when it is left."""

@@ -7,6 +7,7 @@ import os
 import threading
 import time
 
+from breaker_client._conversations import Conversations
 from breaker_client._errors import Stopped, from_answer
 from breaker_client._kills import KillWatcher
 from breaker_client._outbox import LAST_FLUSH_SECONDS, Outbox, exiting
@@ -26,6 +27,8 @@ class Connection:
         self.pool = Pool(ASYNC_ASKS, "breaker-ask")
         self.outbox = Outbox(self.transport, self._note_stops)
         self.watcher = KillWatcher(self.transport, self.pool)
+        self.conversations = Conversations()
+        self.observe_mode_explained = False
         self._stops: dict[str, Stopped] = {}
         self._lock = threading.Lock()
 

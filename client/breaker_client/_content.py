@@ -8,6 +8,9 @@ from collections.abc import Mapping
 from typing import Any
 
 MAX_CHARACTERS = 32_000
+# An approver is shown 64 KiB of compact JSON. With spaces after its separators, that is at most this long.
+MAX_ARGUMENT_CHARACTERS = 100_000
+MAX_KEPT_MEMBERS = 200
 PREVIEW_CHARACTERS = 1_000
 MAX_DEPTH = 40  # The server allows 64 levels, the report's own included.
 
@@ -19,19 +22,19 @@ class Private:
     value: object
 
 
-def pack(value: object, *, digest_only: bool = False) -> Any:
+def pack(value: object, *, digest_only: bool = False, limit: int = MAX_CHARACTERS) -> Any:
     """A snapshot of `value` as JSON data, or its digest if it is large or private. Never raises."""
     if isinstance(value, Private):
         value, digest_only = value.value, True
     if value is None:
         return None
     try:
-        text = _to_json(value)
+        text = _to_json(value, limit)
     except Exception:  # It changed while it was read, or its own methods fail.
         text = json.dumps(describe(value))
     # JSON can spell a lone surrogate, but UTF-8 cannot carry one.
     encoded = text.encode(errors="replace")
-    if not digest_only and len(text) <= MAX_CHARACTERS:
+    if not digest_only and len(text) <= limit:
         data = json.loads(encoded)
         return encoded.decode() if isinstance(data, dict) and "$digest" in data else data
     digest = {"$digest": hashlib.sha256(encoded).hexdigest()}
@@ -39,6 +42,32 @@ def pack(value: object, *, digest_only: bool = False) -> Any:
         return digest
     preview = (value if isinstance(value, str) else text)[:PREVIEW_CHARACTERS]
     return {**digest, "preview": preview.encode(errors="replace").decode()}
+
+
+def pack_arguments(value: object, depth: int = 4) -> Any:
+    """Like `pack`, but only a large object's largest values become digests: the server reads the rest."""
+    packed = pack(value, limit=MAX_ARGUMENT_CHARACTERS)
+    if not (depth and isinstance(packed, dict) and "$digest" in packed) or isinstance(value, Private):
+        return packed
+    try:
+        members = _members(value)
+        kept = {describe(key): pack_arguments(item, depth - 1) for key, item in members.items()}
+    except Exception:  # It has no members, or its own methods fail.
+        return packed
+    sizes = {key: len(_dump({key: item})) for key, item in kept.items()}
+    for key in sorted(sizes, key=sizes.__getitem__, reverse=True):
+        if sum(sizes.values()) <= MAX_ARGUMENT_CHARACTERS:
+            return json.loads(_dump(kept).encode(errors="replace"))
+        kept[key] = pack(kept[key], limit=0)
+        sizes[key] = len(_dump({key: kept[key]}))
+    return packed
+
+
+def _members(value: object) -> dict[object, object]:
+    members = json.loads(value) if isinstance(value, str) else simplify(value)
+    if not isinstance(members, dict) or len(members) > MAX_KEPT_MEMBERS or "$digest" in members:
+        raise TypeError("It cannot be kept in part.")
+    return members
 
 
 def describe(value: object) -> str:
@@ -69,11 +98,11 @@ def simplify(value: Any) -> Any:
     return describe(value)
 
 
-def _to_json(value: object) -> str:
+def _to_json(value: object, limit: int) -> str:
     try:
         text = _dump(value)
         brackets = text.count("[") + text.count("{")
-        if len(text) > MAX_CHARACTERS or brackets <= MAX_DEPTH:
+        if len(text) > limit or brackets <= MAX_DEPTH:
             return text
     except (TypeError, ValueError, RecursionError):
         pass

@@ -55,6 +55,12 @@ class Capped(Refusal, Exception):
     retry_after: float | None = None
 
 
+class Denied(Capped):
+    """A held action was not approved. `reason` is `denied`, or `held` if nobody decided in time."""
+
+    hold: str | None = None
+
+
 class Rejected(Exception):
     """Raised by the receiver of a hand-off to turn it down. The message says why."""
 

@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any, Literal, TypedDict
 
 from breaker_client import _names as names
-from breaker_client._content import pack
+from breaker_client._content import pack, pack_arguments
 
 MAX_TTL_SECONDS = 86_400
 REPORT_GRACE_SECONDS = 30
@@ -28,6 +28,7 @@ class ActionOptions(TypedDict, total=False):
     attempt: int | None
     context: float | None
     run: str | None
+    turn: str | int | None
     id: str | None
     ttl: float | None
     timeout: float | None
@@ -46,11 +47,13 @@ def ask_fields(
     fields: dict[str, Any] = {**options, **inherited, "action": names.lowered(name) or "unnamed"}
     fields["id"] = names.optional(options.get("id"))
     fields["run"] = names.optional(options.get("run")) or inherited["run"]
+    fields["turn"] = names.optional(options.get("turn"))
     fields["target"] = target = names.optional(options.get("target"))
     if target and options.get("kind") == "handoff":
         fields["target"] = names.lowered(target)
     fields["labels"] = inherited["labels"] | names.clean_labels(options.get("labels")) or None
-    fields["args"] = pack(options.get("args"), digest_only=digests_only)
+    args = options.get("args")
+    fields["args"] = pack(args, digest_only=True) if digests_only else pack_arguments(args)
     if isinstance(context := options.get("context"), int | float):
         fields["context"] = min(context, 1)  # An overflow must be reported, not refused.
     if (timeout := fields.pop("timeout", None)) is not None and options.get("ttl") is None:

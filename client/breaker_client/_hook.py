@@ -3,14 +3,19 @@
 Reads the hook's JSON on stdin. Set it for PreToolUse, PostToolUse and PostToolUseFailure.
 """
 
+import hashlib
 import json
 import os
 import sys
+import tempfile
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from breaker_client import _names as names
+from breaker_client import _stop_file
+from breaker_client._action import OBSERVE_MODE_NOTICE
 from breaker_client._arguments import Parser, seconds
 from breaker_client._client import Breaker
 from breaker_client._content import describe, pack
@@ -19,6 +24,8 @@ from breaker_client._outcomes import classify
 
 # The permit also covers the time that the user takes over the permission prompt.
 TTL_SECONDS = 1_800
+# Claude Code runs the tool if the hook times out. With the patience, this fits a time-out of a minute.
+HOLD_PATIENCE_SECONDS = 25
 BLOCK = 2  # The one exit status on which Claude Code does not go ahead.
 
 
@@ -28,21 +35,34 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--agent", default=agent, help="default: $BREAKER_AGENT, or claude-code")
     parser.add_argument("--digests-only", action="store_true", help="send no tool input or output")
     parser.add_argument("--patience", type=seconds, default=10, help="how long to keep trying (default: 10s)")
+    parser.add_argument(
+        "--hold-patience",
+        type=seconds,
+        default=HOLD_PATIENCE_SECONDS,
+        help="how long to wait for approval; keep it well under the hook's timeout (default: 25s)",
+    )
+    parser.add_argument("--fail-open", action="store_true", help="let tools run when the server is away")
     options = parser.parse_args(argv)
     event: Mapping[str, Any] = {}
     try:
         event = _read_event()
-        breaker = Breaker(options.agent, digests_only=options.digests_only, patience=options.patience)
+        breaker = Breaker(
+            options.agent,
+            digests_only=options.digests_only,
+            patience=options.patience,
+            hold_patience=options.hold_patience,
+            fail_open=options.fail_open,
+        )
         answer = _handle(breaker, event)
     except Capped as capped:
-        answer = _denial(capped.detail)
+        answer = _denial(f"{capped.detail} {capped.url or ''}".strip())
     except Stopped as stop:
-        answer = _stop(f"{stop.detail} {stop.url or ''}".strip(), event)
+        answer = _stop(stop, event)
     except Exception as error:
         if not event:
             print(f"breaker-hook: {describe(error)}", file=sys.stderr)
             return BLOCK
-        answer = _stop(f"breaker-hook failed: {describe(error)}", event)
+        answer = _stop(Stopped("failed", f"breaker-hook failed: {describe(error)}"), event)
     print(json.dumps(answer))
     return 0
 
@@ -67,15 +87,27 @@ def _ask(breaker: Breaker, event: Mapping[str, Any]) -> dict[str, Any]:
         event["tool_name"],
         id=_permit_id(event),
         run=breaker.run_id or event.get("session_id"),
+        turn=event.get("prompt_id"),
         target=_host(event.get("tool_input")),
         args=event.get("tool_input"),
         ttl=TTL_SECONDS,
     ).start()
     # Never "allow": that would skip the user's own permission prompt.
-    if not action.warnings:
-        return {}
-    advice = " ".join([*map(str, action.warnings), "Wrap up soon."])
-    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "additionalContext": advice}}
+    if action.note:
+        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "additionalContext": action.note}}
+    if action._permit.observing and not breaker._patience.fail_open and _is_first_notice(event):
+        return {"systemMessage": OBSERVE_MODE_NOTICE}
+    return {}
+
+
+def _is_first_notice(event: Mapping[str, Any]) -> bool:
+    """True once a session. Each call of the hook is a new process, so an empty file remembers it."""
+    session = hashlib.sha256(repr(event.get("session_id")).encode()).hexdigest()[:32]
+    try:
+        Path(tempfile.gettempdir(), f"breaker-hook-{session}").touch(exist_ok=False)
+    except OSError:
+        return False
+    return True
 
 
 def _report(breaker: Breaker, event: Mapping[str, Any]) -> None:
@@ -107,7 +139,9 @@ def _denial(why: str) -> dict[str, Any]:
     return {"hookSpecificOutput": decision}
 
 
-def _stop(why: str, event: Mapping[str, Any]) -> dict[str, Any]:
+def _stop(stop: Stopped, event: Mapping[str, Any]) -> dict[str, Any]:
     """Both: after a denial alone the model goes on, and with a stop alone the tool may still run."""
+    _stop_file.record(stop)
+    why = f"{stop.detail} {stop.url or ''}".strip()
     denial = _denial(why) if event.get("hook_event_name") == "PreToolUse" else {}
     return {**denial, "continue": False, "stopReason": why}

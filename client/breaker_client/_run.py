@@ -11,6 +11,7 @@ from typing import Any, Protocol, Self
 from breaker_client import _names as names
 from breaker_client._asking import NearLimit
 from breaker_client._cleanup import Cleanup, KillCallback, wait_for_cleanups
+from breaker_client._content import describe
 from breaker_client._errors import BreakerError, RunStopped, Stopped, find_stop
 from breaker_client._interrupt import Interrupter, yield_if_cancelled
 from breaker_client._kills import Listener
@@ -70,6 +71,7 @@ class Run:
         run_id: object,
         labels: Mapping[str, object] | None,
         on_kill: KillCallback | None,
+        turn: str | int | None,
     ) -> None:
         self._settings = settings
         self._parent = parent = current_run()
@@ -77,6 +79,7 @@ class Run:
         self.labels: dict[str, str] = {**(parent.labels if parent else {}), **names.clean_labels(labels)}
         # A helper's block inside the same run shares that run's stop and warnings.
         self._root: Run = parent._root if parent and parent.id == self.id else self
+        self.turn = turn  # Set it when the person's next message arrives.
         self._stop: Stopped | None = None
         self._warnings: dict[tuple[str, str], NearLimit] = {}
         self._cleanups = [Cleanup(on_kill)] if on_kill else []
@@ -116,8 +119,7 @@ class Run:
         with contextlib.suppress(ValueError):  # A generator can be closed from another context.
             _current.reset(self._token)
         killed = self._interrupter.leave(error) if self._interrupter else None
-        for action in self._unfinished.copy():
-            action.finish(killed or error or BreakerError("The run ended without a result for this action."))
+        self._finish_unfinished(killed or error)
         stop = find_stop(killed or error)
         if stop is None:
             return
@@ -146,6 +148,19 @@ class Run:
         self._settings._connection.watcher.add(self._listener)
         self._token = _current.set(self)
         return self
+
+    def _named_turn(self) -> str | None:
+        """The turn that was set on this block, or on one around it in the same run."""
+        inherited = self._parent._named_turn() if self._parent and self._root is not self else None
+        return names.optional(self.turn) or inherited
+
+    def _finish_unfinished(self, error: BaseException | None) -> None:
+        unfinished = self._unfinished.copy()
+        if len(unfinished) > 1 and isinstance(error, Exception) and not find_stop(error):
+            # A provider's refusal makes a call free, but there is no telling which of them it refused.
+            error = BreakerError(f"The run ended with {describe(error)}")
+        for action in unfinished:
+            action.finish(error or BreakerError("The run ended without a result for this action."))
 
     def _is_enclosed(self) -> bool:
         """Forked workers and tasks that outlive a block inherit it, but are not inside it."""

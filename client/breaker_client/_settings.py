@@ -17,6 +17,8 @@ from breaker_client._kills import Listener
 class Settings:
     """The state of a `Breaker`, without the methods that make runs and actions."""
 
+    _tell_model = False  # For a `Breaker` that was pickled before there was such a setting.
+
     def __init__(
         self,
         agent: str | None = None,
@@ -29,17 +31,21 @@ class Settings:
         fail_open: bool = False,
         digests_only: bool = False,
         on_warning: Callable[[NearLimit], object] | None = None,
+        hold_patience: float = 3_600,
+        tell_model: bool = False,
     ) -> None:
         self.agent = names.lowered(_setting("agent", agent))
         self.url = _address(_setting("url", url))
         self._token = _setting("token", token)
         if not (self._token.isascii() and self._token.isprintable()):
             raise BreakerError("The token holds characters that no token has. Copy it again.")
-        if not (isinstance(patience, int | float) and patience >= 0):
-            raise BreakerError(f"patience must be a number of seconds, not {patience!r}.")
+        for name, seconds in (("patience", patience), ("hold_patience", hold_patience)):
+            if not (isinstance(seconds, int | float) and seconds >= 0):
+                raise BreakerError(f"{name} must be a number of seconds, not {seconds!r}.")
         self._labels = names.clean_labels(labels)
         self._default_run = names.optional(os.environ.get("BREAKER_RUN"))
-        self._patience = Patience(patience, wait, fail_open)
+        self._patience = Patience(patience, wait, fail_open, hold_patience)
+        self._tell_model = tell_model
         self._digests_only = digests_only
         self._on_warning = on_warning
         self._cleanups: dict[Listener, Cleanup] = {}

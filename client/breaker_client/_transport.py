@@ -4,8 +4,12 @@
 import encodings.idna  # noqa: F401
 import json
 import random
+import socket
 from collections.abc import Iterator, Mapping
+from concurrent.futures import Future
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import httpx
@@ -28,21 +32,44 @@ class Answer:
 class Transport:
     def __init__(self, url: str, token: str) -> None:
         self.url = url
+        self._headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
         self._client = httpx.Client(
-            headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
+            headers=self._headers,
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=32),
         )
         self._routes = {name: httpx.URL(f"{url}/api/v1/{name}") for name in ("permits", "reports", "status")}
 
     def post(self, route: str, body: bytes, timeout_seconds: float) -> Answer:
-        return self._request("POST", route, content=body, timeout=timeout_seconds)
+        return self._request(self._client, "POST", route, content=body, timeout=timeout_seconds)
+
+    def ask_and_wait(self, body: bytes, seconds: int, timeout_seconds: float, until: Future[None]) -> Answer:
+        """An ask that stays open while it is held. Its connection is cut as soon as `until` is done."""
+        with ExitStack() as sockets:
+
+            def trace(event: str, info: Mapping[str, Any]) -> None:
+                if event.endswith(".connect_tcp.complete"):
+                    # A duplicate, because TLS takes the original over.
+                    own = sockets.enter_context(info["return_value"].get_extra_info("socket").dup())
+                    until.add_done_callback(lambda _: _hang_up(own))
+
+            options = {
+                "params": {"wait": seconds},
+                "timeout": timeout_seconds,
+                "extensions": {"trace": trace},
+            }
+            return self._request(self._unpooled_client, "POST", "permits", content=body, **options)
 
     def status(self, query: Mapping[str, Any], timeout_seconds: float) -> Answer:
-        return self._request("GET", "status", params=query, timeout=timeout_seconds)
+        return self._request(self._client, "GET", "status", params=query, timeout=timeout_seconds)
 
-    def _request(self, method: str, route: str, **options: Any) -> Answer:
+    @cached_property
+    def _unpooled_client(self) -> httpx.Client:
+        limits = httpx.Limits(max_connections=None, max_keepalive_connections=0)
+        return httpx.Client(headers=self._headers | {"Connection": "close"}, limits=limits)
+
+    def _request(self, client: httpx.Client, method: str, route: str, **options: Any) -> Answer:
         try:
-            response = self._client.request(method, self._routes[route], **options)
+            response = client.request(method, self._routes[route], **options)
         except (httpx.HTTPError, OSError) as error:
             sent = not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
             return Answer(0, {"detail": str(error) or type(error).__name__}, sent=sent)
@@ -56,6 +83,11 @@ class Transport:
             body if isinstance(body, dict) else {},
             float(retry_after) if retry_after.isdecimal() else None,
         )
+
+
+def _hang_up(connection: socket.socket) -> None:
+    with suppress(OSError):  # The answer has come, and it is closed.
+        connection.shutdown(socket.SHUT_RDWR)
 
 
 def encode(fields: Mapping[str, Any]) -> bytes:

@@ -2,6 +2,7 @@ import asyncio
 import threading
 from concurrent.futures import Future
 
+from tests.support import eventually
 from tests.support.processes import BIN, clean_environment
 
 
@@ -36,6 +37,17 @@ def in_background(function, *arguments):
 
     threading.Thread(target=call, daemon=True).start()
     return future
+
+
+def waiting_hold(fleet, asking=None):
+    """The fleet's one waiting hold, in full. `asking` is the future of the call, in case that fails first."""
+
+    def listed():
+        assert not (asking and asking.done()), asking.result()
+        return fleet.list("holds", state="waiting")
+
+    [hold] = eventually(listed)
+    return fleet.server.admin.get(f"holds/{hold['id']}").expect(200).json
 
 
 async def forever():

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from breaker_client._content import MAX_CHARACTERS, pack
+from breaker_client._content import MAX_ARGUMENT_CHARACTERS, MAX_CHARACTERS, pack, pack_arguments
 from breaker_client._outcomes import classify
 
 
@@ -118,3 +118,17 @@ def test_content_cannot_pose_as_a_digest():
 )
 def test_outcomes_are_read_from_results(outcome, results):
     assert [classify(result)[0] for result in results] == [outcome] * len(results)
+
+
+@pytest.mark.parametrize("form", [dict, json.dumps], ids=["data", "JSON text"])
+def test_large_arguments_keep_their_small_values(form):
+    long = "x" * (2 * MAX_ARGUMENT_CHARACTERS)
+    packed = pack_arguments(form({"amount": 9000, "order": {"customer": "acme", "scan": long}}))
+
+    assert (packed["amount"], packed["order"]["customer"]) == (9000, "acme")
+    assert "$digest" in packed["order"]["scan"]
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+def test_any_arguments_can_be_sent(name):
+    assert_sendable(pack_arguments({"long": "x" * (2 * MAX_ARGUMENT_CHARACTERS), "other": AWKWARD[name]}))

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from tests.client.helpers import environment, history
+from tests.client.helpers import environment, history, in_background, waiting_hold
 from tests.support.processes import ROOT
 
 SETTINGS = json.loads((ROOT / "examples/claude_code_settings.json").read_text())["hooks"]
@@ -83,3 +83,53 @@ def test_every_failure_blocks(fleet, nowhere, tmp_path):
     assert call(fleet, b"\xff not json", "breaker-hook").returncode == 2
     not_installed = call(fleet, b"{}", SETTINGS["PreToolUse"][0]["hooks"][0]["command"], PATH=str(tmp_path))
     assert not_installed.returncode == 2
+
+
+def test_the_policy_reads_an_amount_from_the_tools_input(server):
+    rule = "name: big-refund, signal: amounts.refund, limit: 500, window: action"
+    fleet = server.fleet(rule, tools='{"*refund": {amounts: {refund: amount}}}')
+    small, large = (
+        hook(fleet, "PreToolUse", tool_name="mcp__shop__refund", tool_use_id=str(n), tool_input={"amount": n})
+        for n in (20, 9000)
+    )
+
+    assert small == {}
+    assert_stops(large, "big-refund")
+
+
+def test_calls_for_different_prompts_are_not_repeats(server):
+    def is_stopped(fleet, prompts):
+        for number, prompt in enumerate(prompts):
+            fields = {"tool_use_id": f"toolu_{number}", "prompt_id": prompt}
+            hook(fleet, "PreToolUse", **fields)
+            fleet.post("reports", {"id": f"abc123:toolu_{number}", "result": "A page"}).expect(200)
+        return bool(fleet.list("trips"))
+
+    rule = "name: loop, signal: repeats, limit: 2, per: run"
+
+    assert [is_stopped(server.fleet(rule), prompts) for prompts in ("abc", "aaa")] == [False, True]
+
+
+def test_a_held_call_waits_for_a_person_and_a_denial_tells_the_model_why(server, operator):
+    fleet = server.fleet("name: fetches, signal: actions, limit: 0, effect: hold")
+
+    undecided = hook(fleet, "PreToolUse", "breaker-hook --hold-patience 0")["hookSpecificOutput"]
+    hold = waiting_hold(fleet)["id"]
+    assert undecided["permissionDecision"] == "deny" and hold in undecided["permissionDecisionReason"]
+    operator.approve(hold).expect(200)
+    assert hook(fleet, "PreToolUse", tool_use_id="toolu_02") == {}
+
+    calling = in_background(lambda: hook(fleet, "PreToolUse", tool_use_id="toolu_03"))
+    operator.deny(waiting_hold(fleet, calling)["id"], "once is enough").expect(200)
+    denied = calling.result(60)
+    assert "once is enough" in denied["hookSpecificOutput"]["permissionDecisionReason"]
+    assert "continue" not in denied
+
+
+def test_observe_mode_is_explained_once_a_session_and_the_hook_can_fail_open(server, nowhere, tmp_path):
+    fleet = server.fleet("name: steps, signal: actions, limit: 0", mode="observe")
+    variables = {"TMPDIR": str(tmp_path)}
+    first, second = (hook(fleet, "PreToolUse", variables=variables, tool_use_id=call) for call in "ab")
+
+    assert "--fail-open" in first["systemMessage"] and second == {}
+    assert hook(fleet, "PreToolUse", "breaker-hook --patience 0 --fail-open", {"BREAKER_URL": nowhere}) == {}

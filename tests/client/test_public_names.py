@@ -15,6 +15,7 @@ from breaker_client import (
     Breaker,
     BreakerError,
     Capped,
+    Denied,
     NearLimit,
     Rejected,
     RunStopped,
@@ -24,8 +25,8 @@ from breaker_client import (
 from tests.support.processes import BIN, ROOT
 
 MODULES = {
-    "": "Action ActionOptions Breaker BreakerError Capped NearLimit Rejected Run RunStopped Stopped TimedOut"
-    " current_run",
+    "": "Action ActionOptions Breaker BreakerError Capped Denied NearLimit Rejected Run RunStopped Stopped"
+    " TimedOut current_run",
     ".integrations": "",
     ".integrations.langchain": "BreakerCallback BreakerMiddleware",
     ".integrations.openai_agents": "guard",
@@ -35,20 +36,22 @@ MODULES = {
 REFUSAL = "reason detail subject rule trip url"
 MEMBERS = {
     "Breaker": "agent url run_id dropped_reports for_agent run action handoff guard anomaly on_kill flush",
-    "Action": "result error outcome cost tokens amounts usage id warnings probe start astart finish reject",
-    "Run": "id labels stopped warnings check",
+    "Action": "result error outcome cost tokens amounts usage id warnings note probe"
+    " start astart finish reject",
+    "Run": "id labels turn stopped warnings check",
     "NearLimit": "rule subject used limit",
     "Stopped": REFUSAL,
     "RunStopped": REFUSAL,
     "Capped": f"{REFUSAL} retry_after",
+    "Denied": f"{REFUSAL} retry_after hold",
 }
-OPTIONS = "kind target args labels cost tokens amounts usage attempt context run id ttl timeout"
+OPTIONS = "kind target args labels cost tokens amounts usage attempt context run turn id ttl timeout"
 REFUSAL_SIGNATURE = "(reason, detail, subject=None, rule=None, trip=None, url=None)"
 SIGNATURES = {
     ":Breaker": "(agent=None, *, url=None, token=None, labels=None, wait=False, patience=10, fail_open=False,"
-    " digests_only=False, on_warning=None)",
+    " digests_only=False, on_warning=None, hold_patience=3600, tell_model=False)",
     ":Breaker.for_agent": "(self, agent)",
-    ":Breaker.run": "(self, run_id=None, *, labels=None, on_kill=None)",
+    ":Breaker.run": "(self, run_id=None, *, labels=None, on_kill=None, turn=None)",
     ":Breaker.action": "(self, name, **options)",
     ":Breaker.handoff": "(self, to, task=None, **options)",
     ":Breaker.guard": "(self, name=None, *, estimate=None, **options)",
@@ -65,6 +68,7 @@ SIGNATURES = {
     ":Stopped": REFUSAL_SIGNATURE,
     ":RunStopped": REFUSAL_SIGNATURE,
     ":Capped": REFUSAL_SIGNATURE,
+    ":Denied": REFUSAL_SIGNATURE,
     ".integrations.langchain:BreakerMiddleware": "(breaker, *, handoffs=None)",
     ".integrations.langchain:BreakerCallback": "(breaker, *, handoffs=None)",
     ".integrations.openai_agents:guard": "(agent, breaker, *, one_name=False)",
@@ -72,8 +76,8 @@ SIGNATURES = {
     ".integrations.sdk:guard": "(client, breaker)",
 }
 FLAGS = {
-    "breaker-run": "agent run timeout grace stop-on-trip patience fail-open",
-    "breaker-hook": "agent digests-only patience",
+    "breaker-run": "agent run timeout grace stop-on-trip patience hold-patience fail-open",
+    "breaker-hook": "agent digests-only patience hold-patience fail-open",
 }
 
 
@@ -92,7 +96,7 @@ def test_the_modules_and_their_names():
 
 def test_the_members_and_options(nowhere):
     breaker = Breaker("bot", url=nowhere, token="any")
-    refusals = [kind("open", "Stop.") for kind in (Stopped, RunStopped, Capped)]
+    refusals = [kind("open", "Stop.") for kind in (Stopped, RunStopped, Capped, Denied)]
     samples = [breaker, breaker.action("work"), breaker.run(), NearLimit("rule", "fleet", 4, 5), *refusals]
     members = {
         type(sample).__name__: {name for name in dir(sample) if name[0] != "_"} - set(dir(BaseException))
@@ -117,6 +121,7 @@ def test_the_arguments_and_their_defaults(name):
         (Stopped("open", "Stop."), set()),
         (RunStopped("open", "Stop."), {Stopped, Exception}),
         (Capped("capped", "Less."), {Exception}),
+        (Denied("denied", "No."), {Exception}),
         (TimedOut("Late."), {TimeoutError, Exception}),
         (Rejected("Not mine."), {Exception}),
         (BreakerError("No token."), {Exception}),
