@@ -1,48 +1,59 @@
-"""Runs a command as one action, and ends its whole process group when the agent is killed.
+"""Runs a command as one action, and ends it with its descendants when the agent is killed.
 
-Exit status: the command's own; 123 if Breaker refused or stopped it; 124 if its time ran out;
-125 for a mistake in the set-up; 126 or 127 if it could not be started.
+Exit status: the command's own; 123 if Breaker refused or stopped it, or its run was stopped when it ended;
+124 if its time ran out; 125 for a mistake in the set-up; 126 or 127 if it could not be started.
 """
 
 import argparse
-import contextlib
 import math
 import os
 import signal
-import subprocess
 import sys
+import tempfile
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
+from breaker_client import _stop_file
 from breaker_client._action import Action
 from breaker_client._arguments import Parser, seconds
 from breaker_client._client import Breaker
 from breaker_client._errors import BreakerError, Capped, Stopped, TimedOut, from_answer
 from breaker_client._fields import MAX_TTL_SECONDS
 from breaker_client._kills import POLL_SECONDS
+from breaker_client._process_tree import ProcessTree
 from breaker_client._transport import backoff
 
 STOPPED, TIMED_OUT, MISUSED, NOT_EXECUTABLE, NOT_FOUND = 123, 124, 125, 126, 127
 
 _PASSED_ON = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
 
-# Why the wait ended: a stop, a signal for the supervisor, or None when the command exited.
-Ending = BaseException | signal.Signals | None
+_REAP_SECONDS = 1
+
+Event = Stopped | TimedOut | signal.Signals
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     options = _parse(argv)
     try:
-        breaker = Breaker(options.agent, patience=options.patience, fail_open=options.fail_open)
+        breaker = Breaker(
+            options.agent,
+            patience=options.patience,
+            fail_open=options.fail_open,
+            hold_patience=options.hold_patience,
+        )
         run_id = breaker.run(options.run).id
         name = Path(options.command[0]).name or "command"
         # No arguments are sent: a command line often holds secrets.
-        with breaker.action(name, run=run_id, ttl=MAX_TTL_SECONDS) as action:
+        with (
+            breaker.action(name, run=run_id, ttl=MAX_TTL_SECONDS) as action,
+            tempfile.TemporaryDirectory(prefix="breaker-run-", ignore_cleanup_errors=True) as folder,
+        ):
             subjects = {"agent": breaker.agent, "run": run_id, "action": name}
-            return _supervise(breaker, action, subjects, options)
+            return _supervise(breaker, action, subjects, options, Path(folder, "stops"))
     except (Stopped, Capped) as refusal:
         return _fail(STOPPED, f"{refusal.detail} {refusal.url or ''}".strip())
     except TimedOut as error:
@@ -65,6 +76,7 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--grace", type=seconds, default=5, help="time between SIGTERM and SIGKILL (default: 5s)")
     add("--stop-on-trip", action="store_true", help="also end the command when a breaker opens")
     add("--patience", type=seconds, default=30, help="how long the server may be away (default: 30s)")
+    add("--hold-patience", type=seconds, default=3_600, help="how long to wait for approval (default: 1h)")
     add("--fail-open", action="store_true", help="start and keep running without the server")
     # All that follows the program is its own, even a `--timeout`.
     add("command", nargs=argparse.REMAINDER, metavar="COMMAND", help="the command and its arguments")
@@ -77,72 +89,107 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
 
 def _supervise(
-    breaker: Breaker, action: Action, subjects: Mapping[str, str], options: argparse.Namespace
+    breaker: Breaker,
+    action: Action,
+    subjects: Mapping[str, str],
+    options: argparse.Namespace,
+    stop_file: Path,
 ) -> int:
-    endings: SimpleQueue[Ending] = SimpleQueue()  # Its `put` is safe in a signal handler.
-    for number in _PASSED_ON:
-        if signal.getsignal(number) != signal.SIG_IGN:  # Keep what nohup has arranged.
-            signal.signal(number, lambda received, _: endings.put(signal.Signals(received)))
-    environment = os.environ | {"BREAKER_AGENT": subjects["agent"], "BREAKER_RUN": subjects["run"]}
-    process = subprocess.Popen(options.command, env=environment, start_new_session=True)
-
-    def await_exit() -> None:
-        process.wait()
-        endings.put(None)
-
-    ending: Ending = None
+    events: SimpleQueue[Event] = SimpleQueue()  # Its `put` is safe in a signal handler.
+    # An ignored signal stays ignored, as nohup has arranged.
+    handled = [number for number in _PASSED_ON if signal.getsignal(number) != signal.SIG_IGN]
+    for number in (*handled, signal.SIGCHLD):
+        signal.signal(number, lambda received, _: events.put(signal.Signals(received)))
+    variables = {"BREAKER_AGENT": subjects["agent"], "BREAKER_RUN": subjects["run"]}
+    tree = ProcessTree(options.command, os.environ | variables | {_stop_file.VARIABLE: str(stop_file)})
+    ending = None
     try:
-        threading.Thread(target=await_exit, daemon=True).start()
-        watch = threading.Thread(
-            target=lambda: endings.put(_await_stop(breaker, subjects, options)), daemon=True
-        )
-        watch.start()
-        ending = endings.get(timeout=options.timeout)
-    except Empty:
-        ending = TimedOut(f"{subjects['action']} took longer than {options.timeout:g} s")
+        threading.Thread(
+            target=lambda: events.put(_await_stop(breaker, subjects, options)), daemon=True
+        ).start()
+        ending = _await_ending(tree, events, subjects["action"], options.timeout)
     finally:
         # Also after a normal exit: whatever the command left behind would run unsupervised.
-        _end_group(process, ending if isinstance(ending, signal.Signals) else signal.SIGTERM, options.grace)
+        if not tree.end(ending if isinstance(ending, signal.Signals) else signal.SIGTERM, options.grace):
+            print("breaker-run: some of the command's processes could not be ended", file=sys.stderr)
+    for number in handled:
+        signal.signal(number, signal.SIG_DFL)
     if isinstance(ending, BaseException):
         raise ending
+    returncode = tree.poll()
     if ending is not None:
         action.outcome = "cancelled"
-    elif process.returncode:
-        action.error = f"exit status {process.returncode}"
-    return process.returncode if process.returncode >= 0 else 128 - process.returncode
+    else:
+        action.error = f"exit status {returncode}" if returncode else None
+        if stop := _final_stop(breaker, subjects, options, _stop_file.latest(stop_file), probe=action.probe):
+            raise stop
+    if returncode is None:
+        return 128 + signal.SIGKILL
+    return returncode if returncode >= 0 else 128 - returncode
+
+
+def _await_ending(
+    tree: ProcessTree, events: SimpleQueue[Event], name: str, timeout: float | None
+) -> Event | None:
+    """Why the command must be ended, or None once it has exited by itself."""
+    deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+    while tree.poll() is None:
+        if (left := deadline - time.monotonic()) <= 0:
+            return TimedOut(f"{name} took longer than {timeout:g} s")
+        with suppress(Empty):
+            if (event := events.get(timeout=min(left, _REAP_SECONDS))) != signal.SIGCHLD:
+                return event
+    return None
 
 
 def _await_stop(breaker: Breaker, subjects: Mapping[str, str], options: argparse.Namespace) -> Stopped:
+    # A probe with no slots left is not a reason to end the command that it let through.
+    ignored = ("half_open",) if options.stop_on_trip else ("half_open", "open")
+    polls = _poll_stops(breaker, subjects, options)
+    return next(stop for stops in polls for stop in stops if stop.reason not in ignored)
+
+
+def _final_stop(
+    breaker: Breaker,
+    subjects: Mapping[str, str],
+    options: argparse.Namespace,
+    from_hook: Stopped | None,
+    *,
+    probe: bool,
+) -> Stopped | None:
+    """What stops the run now. Many agents exit with 0 when they are refused, which would pass a CI job."""
+    queries = [subjects]
+    if from_hook:
+        if from_hook.subject is None:  # The hook got no decision, or failed.
+            return from_hook
+        kind, _, name = from_hook.subject.partition(":")
+        queries += [{**subjects, kind: name}] if name else []
+    stops = (stop for query in queries for stop in next(_poll_stops(breaker, query, options)))
+    return next((stop for stop in stops if from_hook or not (probe and stop.reason == "half_open")), None)
+
+
+def _poll_stops(
+    breaker: Breaker, subjects: Mapping[str, str], options: argparse.Namespace
+) -> Iterator[list[Stopped]]:
+    """The stops on `subjects`, now and after each change. A server that stays away counts as one."""
     # Short enough polls that a server which has gone silent is noticed within the patience.
-    hold = max(1, min(POLL_SECONDS, int(options.patience / 3)))
+    wait = max(1, min(POLL_SECONDS, int(options.patience / 3)))
     query, pauses, away_since = dict(subjects), backoff(1), math.inf
     while True:
-        answer = breaker._connection.transport.status(query, hold + 5)
+        answer = breaker._connection.transport.status(query, wait + 5)
         if answer.status == 200 and "version" in answer.body:
-            for stop in (from_answer(Stopped, refusal) for refusal in answer.body.get("stops", ())):
-                # A probe with no slots left is not a reason to end the command that it let through.
-                if stop.reason != "half_open" and (stop.reason != "open" or options.stop_on_trip):
-                    return stop
-            query |= {"version": answer.body["version"], "wait": str(hold)}
+            yield [from_answer(Stopped, refusal) for refusal in answer.body.get("stops", ())]
+            query |= {"version": answer.body["version"], "wait": str(wait)}
             away_since = math.inf
             continue
-        if answer.status in (401, 403):
-            return Stopped("unauthorized", f"Breaker no longer accepts the token: {answer.detail}")
         away_since = min(away_since, time.monotonic())
-        if not options.fail_open and time.monotonic() - away_since >= options.patience:
-            return Stopped("unreachable", f"Breaker at {breaker.url} cannot be reached: {answer.detail}")
+        if answer.status in (401, 403):
+            yield [Stopped("unauthorized", f"Breaker no longer accepts the token: {answer.detail}")]
+        elif options.fail_open:
+            yield []
+        elif time.monotonic() - away_since >= options.patience:
+            yield [Stopped("unreachable", f"Breaker at {breaker.url} cannot be reached: {answer.detail}")]
         time.sleep(next(pauses))
-
-
-def _end_group(process: subprocess.Popen[bytes], first: signal.Signals, grace_seconds: float) -> None:
-    deadline = time.monotonic() + grace_seconds
-    with contextlib.suppress(ProcessLookupError, PermissionError):  # The group is gone.
-        os.killpg(process.pid, first)
-        while time.monotonic() < deadline:
-            time.sleep(0.02)
-            os.killpg(process.pid, 0)
-        os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
 
 
 def _fail(status: int, why: object) -> int:

@@ -1,3 +1,5 @@
+import json
+import shlex
 import signal
 import subprocess
 import sys
@@ -81,15 +83,45 @@ def test_a_trip_ends_only_a_command_that_asked_for_that(fleet, start):
     assert patient.stop(signal.SIGTERM) == 128 + signal.SIGTERM
 
 
+@pytest.mark.parametrize("launch", ["setsid sh -c '{}' &", "(setsid sh -c '{}' &);"], ids=["child", "orphan"])
+def test_a_kill_ends_a_descendant_that_started_its_own_session(fleet, operator, start, launch):
+    tool = 'trap "" TERM; echo ready $$; exec sleep 600'
+    process = start(fleet, f"{launch.format(tool)} sleep 600")
+    operator.kill(fleet, subject="agent:bot")
+
+    assert process.popen.wait(60) == 123
+    assert has_ended(process.output.split()[1])
+
+
+def test_a_command_that_exits_with_0_fails_if_its_run_is_stopped_by_then(fleet, start, tmp_path):
+    script = f"echo ready; until [ -e {tmp_path}/done ]; do sleep 0.05; done"
+    stopped, other = (start(fleet, script, "--run", run) for run in ("r1", "r2"))
+    trip = fleet.trip("run:r1")
+    (tmp_path / "done").touch()
+
+    assert (stopped.popen.wait(60), other.popen.wait(60)) == (123, 0)
+    assert trip in stopped.output
+
+
+def test_a_job_fails_when_the_hook_has_stopped_it_at_a_tool(fleet):
+    trip = fleet.trip("action:bash")
+    event = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_use_id": "toolu_01"}
+    done = supervise(fleet, "sh", "-c", f"echo {shlex.quote(json.dumps(event))} | breaker-hook")
+
+    assert done.returncode == 123 and trip in done.stderr
+
+
 def test_the_wall_clock_limit(fleet):
     assert supervise(fleet, "--timeout", "0.2s", "--", "sleep", "600").returncode == 124
     assert history(fleet, None, "outcome") == [("error",)]
 
 
 def test_what_a_command_leaves_behind_is_ended(fleet):
-    done = supervise(fleet, "--grace", "0.2", "--", "sh", "-c", "sleep 600 & echo $!")
+    done = supervise(
+        fleet, "--grace", "0.2", "--", "sh", "-c", "sleep 600 & echo $!; setsid sleep 600 & echo $!"
+    )
 
-    eventually(lambda: has_ended(done.stdout.strip()))
+    assert [has_ended(pid) for pid in done.stdout.split()] == [True, True]
 
 
 def test_nothing_starts_without_a_permit(fleet, nowhere, tmp_path):
