@@ -145,3 +145,59 @@ def test_a_kill_cancels_a_running_tool(fleet, breaker, operator, sdk, invoke, su
 def test_a_guarded_agent_needs_a_run_block(breaker, sdk):
     with pytest.raises(sdk.AgentsException, match=r"breaker\.run"):
         run(sdk.Runner.run(sdk.guard(sdk.agent("bot", ["Hi."], []), breaker), "Go."))
+
+
+# The SDK's scripted model cannot stream a shell call.
+unstreamed = pytest.mark.parametrize("invoke", ["run"], indirect=True)
+
+
+def shell_calls(*commands):
+    return [{"type": "shell_call", "status": "completed", "action": {"commands": [one]}} for one in commands]
+
+
+@unstreamed
+def test_silent_shell_calls_differ_by_their_commands(server, connect, sdk, invoke):
+    from agents import ShellTool
+
+    fleet = server.fleet("name: loop, signal: repeats, limit: 3, per: run")
+    shell = ShellTool(executor=lambda request: "")
+    programs = ["make", "ls", "date", "whoami", "uptime", "sync"]
+    invoke(sdk.calling(shell, *shell_calls(*programs)), connect(fleet))
+    assert fleet.list("trips") == []
+
+    with pytest.raises(RunStopped, match="loop"):
+        invoke(sdk.calling(shell, *shell_calls(*["pwd"] * 8)), connect(fleet))
+
+
+@unstreamed
+def test_a_capped_shell_call_does_not_run_and_the_model_is_told(server, connect, sdk, invoke):
+    from agents import ShellTool
+
+    fleet = server.fleet("name: no-shell, signal: actions, match: {action: shell}, limit: 0, effect: cap")
+    ran = []
+    result = invoke(sdk.calling(ShellTool(executor=ran.append), *shell_calls("make")), connect(fleet))
+
+    assert ran == [] and "no-shell" in str(result.to_input_list())
+
+
+def test_a_patch_is_asked_for_with_its_file(server, connect, sdk, invoke):
+    from agents import ApplyPatchTool
+
+    class Editor:
+        def delete_file(self, operation):
+            return "Deleted."
+
+    fleet = server.fleet("name: steps, signal: actions, limit: 99", tools="{apply_patch: {target: path}}")
+    breaker = connect(fleet)
+    call = {"type": "apply_patch_call", "operation": {"type": "delete_file", "path": "notes"}}
+    invoke(sdk.calling(ApplyPatchTool(editor=Editor()), {**call, "status": "completed"}), breaker)
+
+    assert ("apply_patch", "notes", "ok") in history(fleet, breaker, "action", "target", "outcome")
+
+
+def test_a_tool_that_timed_out_is_an_error(fleet, breaker, sdk, invoke):
+    agent = sdk.agent("bot", [["slow"], "Done."], [], slow=forever)
+    agent.tools[0].timeout_seconds = 0.05
+    invoke(agent, breaker)
+
+    assert ("slow", "error") in history(fleet, breaker, "action", "outcome")

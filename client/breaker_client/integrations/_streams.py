@@ -1,113 +1,109 @@
-"""Reads usage from a provider's response as its bytes pass, so that the SDK's own objects stay untouched."""
+"""Shows a provider's response to a reader as its bytes pass, so that the SDK's own objects stay untouched."""
 
+import base64
 import json
 import weakref
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import aclosing, closing
 from typing import Any
 
-from breaker_client._action import Action
-from breaker_client.integrations._common import CHARACTERS_PER_TOKEN, text_length
+from breaker_client.integrations._answers import Answer
 
 MAX_BODY_BYTES = 16 * 2**20
 
-_LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete", "response.failed")
+_AWS_PRELUDE_BYTES, _AWS_CHECKSUM_BYTES = 12, 4
+
+OnEnd = Callable[[BaseException | None], None]
 
 
-class Meter:
-    """Gathers one call's usage and reports it. An aborted stream pays for its input and what has arrived."""
+class _Body:
+    """One JSON document."""
 
-    def __init__(self, action: Action, *, hide_usage_chunk: bool) -> None:
-        self.events = False  # Whether the body is server-sent events.
-        self._action = action
-        self._estimate: Mapping[str, Any] = action._fields["usage"]
-        self._hide_usage_chunk = hide_usage_chunk
-        self._model = self._estimate["model"]
-        self._counts: dict[str, Any] = {}
-        self._characters = 0
-        self._complete = False
+    def __init__(self, answer: Answer) -> None:
+        self._answer = answer
         self._held = bytearray()
 
     def feed(self, chunk: bytes) -> bytes:
-        """The bytes to pass on. Events pass a whole line at a time."""
-        if not self.events:
-            self._held += chunk if len(self._held) < MAX_BODY_BYTES else b""
-            return chunk
+        """The bytes to pass on."""
+        self._held += chunk if len(self._held) < MAX_BODY_BYTES else b""
+        return chunk
+
+    def drain(self) -> bytes:
+        """The body has ended: the rest of it, if that has not been passed on yet."""
+        self._answer.read(_object(self._held))
+        self._held.clear()
+        return b""
+
+
+class _ServerSentEvents(_Body):
+    """Passes a whole line at a time, so that it can leave one out."""
+
+    def feed(self, chunk: bytes) -> bytes:
         end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r")) + 1
         if not end:
             self._held += chunk
             return b""
         lines, self._held = bytes(self._held) + chunk[:end], bytearray(chunk[end:])
-        return b"".join(line for line in lines.splitlines(keepends=True) if self._read_line(line))
+        return b"".join(filter(self._read_line, lines.splitlines(keepends=True)))
 
     def drain(self) -> bytes:
-        """The body has ended: the rest of it, if that has not been passed on yet."""
-        rest, self._held, self._complete = bytes(self._held), bytearray(), True
-        if self.events:
-            return rest if self._read_line(rest) else b""
-        self.read_message(_object(rest))
-        return b""
-
-    def read_message(self, message: Mapping[str, Any]) -> None:
-        self._model = message.get("model") or self._model
-        if isinstance(counts := message.get("usage"), Mapping):
-            self._counts |= {key: count for key, count in counts.items() if count is not None}
-
-    def finish(self, error: BaseException | None = None) -> None:
-        aborted = self.events and not self._complete
-        self._action.usage = {**self._usage(aborted), "model": self._model}
-        if aborted and not self._action.error and not isinstance(error, Exception):
-            self._action.outcome = "cancelled"
-        self._action.finish(error if isinstance(error, Exception) else None)
-
-    def _usage(self, aborted: bool) -> Mapping[str, Any]:
-        """The provider's own usage object, which the server understands, or else the best guess."""
-        seen = self._characters // CHARACTERS_PER_TOKEN + 1
-        if not self._counts.keys() & {"prompt_tokens", "input_tokens"}:
-            return {**self._estimate, "output": seen} if self.events else self._estimate
-        if aborted and "output_tokens" in self._counts:  # Anthropic brings it up to date only at the end.
-            return {**self._counts, "output_tokens": max(seen, self._counts["output_tokens"])}
-        return self._counts
+        rest, self._held = bytes(self._held), bytearray()
+        return rest if self._read_line(rest) else b""
 
     def _read_line(self, line: bytes) -> bool:
         """False for a line that the caller did not ask for."""
         if not line.startswith(b"data:"):
             return True
-        event = _object(line[5:])
-        self._complete |= line[5:].strip() == b"[DONE]" or event.get("type") in _LAST_EVENTS
-        choices = event.get("choices")
-        for choice in choices if isinstance(choices, list) else [event]:
-            if isinstance(choice, dict):
-                self._characters += text_length(choice.get("delta") or (choices and choice.get("text")))
-        for message in (event, event.get("message"), event.get("response")):
-            if isinstance(message, dict):
-                self.read_message(message)
-                self._action.error = message.get("error") or self._action.error
-        if event.get("type") == "error":
-            self._action.error = self._action.error or event
-        return not (self._hide_usage_chunk and choices == [] and event.get("usage"))
+        self._answer.complete |= line[5:].strip() == b"[DONE]"
+        self._answer.read_event(event := _object(line[5:]))
+        return not (self._answer.hides_usage_chunk and event.get("choices") == [] and event.get("usage"))
 
 
-def meter_response(response: Any, meter: Meter) -> None:
+class _AwsEvents(_Body):
+    """Bedrock's frames: two lengths and a checksum, headers, JSON with the event in base64, a checksum."""
+
+    def feed(self, chunk: bytes) -> bytes:
+        super().feed(chunk)
+        while _AWS_PRELUDE_BYTES <= (size := int.from_bytes(self._held[:4])) <= len(self._held):
+            start = _AWS_PRELUDE_BYTES + int.from_bytes(self._held[4:8])
+            payload = _object(self._held[start : size - _AWS_CHECKSUM_BYTES])
+            del self._held[:size]
+            if "bytes" in payload:
+                self._answer.read_event(_object(base64.b64decode(payload["bytes"])))
+            else:
+                self._answer.error = payload.get("message") or self._answer.error
+        return chunk
+
+    def drain(self) -> bytes:
+        return b""
+
+
+_STREAMS = {"text/event-stream": _ServerSentEvents, "application/vnd.amazon.eventstream": _AwsEvents}
+
+
+def read_response(response: Any, answer: Answer, on_end: OnEnd) -> None:
     """Hook an httpx response. Every way of reading one goes through `iter_bytes` or `aiter_bytes`."""
-    meter.events = response.headers.get("content-type", "").startswith("text/event-stream")
+    media_type = response.headers.get("content-type", "").partition(";")[0].strip()
+    answer.streamed = media_type in _STREAMS
+    tap = _Tap(response, answer, on_end, _STREAMS.get(media_type, _Body)(answer))
     if response.is_closed:
-        meter.feed(response.content)
-        meter.drain()
-        meter.finish()
+        tap.read_whole(response.content)
         return
-    tap = _Tap(response, meter)
     response.iter_bytes, response.close = tap.iter_bytes, tap.close
     response.aiter_bytes, response.aclose = tap.aiter_bytes, tap.aclose
-    weakref.finalize(response, meter.finish)  # For a stream that is dropped without being closed.
+    weakref.finalize(response, on_end, None)  # For a stream that is dropped without being closed.
 
 
 class _Tap:
-    def __init__(self, response: Any, meter: Meter) -> None:
+    def __init__(self, response: Any, answer: Answer, on_end: OnEnd, body: _Body) -> None:
         self._iter_bytes, self._close = response.iter_bytes, response.close
         self._aiter_bytes, self._aclose = response.aiter_bytes, response.aclose
-        self._meter = meter
+        self._answer, self._on_end, self._body = answer, on_end, body
         self._reading = False  # httpx closes the response during the last read, before its bytes are here.
+
+    def read_whole(self, content: bytes) -> None:
+        self._body.feed(content)
+        self._end()
 
     def iter_bytes(self, *args: Any, **kwargs: Any) -> Iterator[bytes]:
         try:
@@ -115,10 +111,10 @@ class _Tap:
                 self._reading = True
                 for chunk in chunks:
                     self._reading = False
-                    yield self._meter.feed(chunk)
+                    yield self._body.feed(chunk)
                     self._reading = True
         except BaseException as error:
-            self._meter.finish(error)
+            self._on_end(error)
             raise
         yield self._end()
 
@@ -128,30 +124,31 @@ class _Tap:
                 self._reading = True
                 async for chunk in chunks:
                     self._reading = False
-                    yield self._meter.feed(chunk)
+                    yield self._body.feed(chunk)
                     self._reading = True
         except BaseException as error:
-            self._meter.finish(error)
+            self._on_end(error)
             raise
         yield self._end()
 
     def close(self) -> None:
         if not self._reading:
-            self._meter.finish()
+            self._on_end(None)
         self._close()
 
     async def aclose(self) -> None:
         if not self._reading:
-            self._meter.finish()
+            self._on_end(None)
         await self._aclose()
 
     def _end(self) -> bytes:
-        rest = self._meter.drain()
-        self._meter.finish()
+        rest = self._body.drain()
+        self._answer.complete = True
+        self._on_end(None)
         return rest
 
 
-def _object(data: bytes) -> dict[str, Any]:
+def _object(data: bytes | bytearray) -> dict[str, Any]:
     try:
         value = json.loads(data)
     except ValueError:

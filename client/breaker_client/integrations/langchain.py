@@ -1,14 +1,17 @@
 """LangChain and LangGraph: middleware for `create_agent`, and a callback for everything else."""
 
+import logging
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import lru_cache
 from typing import Any
 from uuid import UUID
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 from langchain_core.outputs import LLMResult
 from langgraph.config import get_config
 from langgraph.errors import GraphBubbleUp, ParentCommand
@@ -17,12 +20,19 @@ from langgraph.types import Command
 from breaker_client._action import Action
 from breaker_client._client import Breaker
 from breaker_client._errors import Capped, Stopped
-from breaker_client.integrations._common import model_call, refusal_text, tool_call, usage_of
+from breaker_client.integrations._common import refusal_text, tool_call
+from breaker_client.integrations._model_calls import ModelCall, hosted_searches, text_length
+from breaker_client.integrations._turns import turn_of
 
 __all__ = ["BreakerCallback", "BreakerMiddleware"]
 
 ToolAnswer = ToolMessage | Command[Any]
 
+log = logging.getLogger("breaker_client")
+
+_ROLES = {"human": "user", "tool": "tool", "function": "tool"}
+# Their integrations keep the provider's own usage, which says more than LangChain's: a gateway's price, say.
+_RAW_USAGE_PROVIDERS = ("openai", "anthropic", "openrouter", "deepseek")
 _MODEL = "model"
 # The call that the middleware has asked for, so that the callback does not ask for it again.
 _asked: ContextVar[str | None] = ContextVar("breaker_langchain_asked", default=None)
@@ -43,8 +53,8 @@ class BreakerMiddleware(AgentMiddleware[Any, Any]):
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
         with self._model_call(request) as action, _inside(action, _MODEL):
-            response = handler(request)
-            action.usage = _usage(response.result, _model_name(request))
+            response = handler(_prepared(request, action))
+            _set_usage(action, response.result)
             return response
 
     async def awrap_model_call(
@@ -54,8 +64,8 @@ class BreakerMiddleware(AgentMiddleware[Any, Any]):
     ) -> ModelResponse[Any]:
         async with self._model_call(request) as action:
             with _inside(action, _MODEL):
-                response = await handler(request)
-            action.usage = _usage(response.result, _model_name(request))
+                response = await handler(_prepared(request, action))
+            _set_usage(action, response.result)
             return response
 
     def wrap_tool_call(
@@ -64,7 +74,7 @@ class BreakerMiddleware(AgentMiddleware[Any, Any]):
         action = self._tool_call(request)
         try:
             with _letting_parallel_tools_finish(request), action, _inside(action, request.tool_call["id"]):
-                return _note(action, handler(request))
+                return _set_result(action, handler(request))
         except Capped as capped:
             return _tell_model(action, request, capped)
 
@@ -76,18 +86,28 @@ class BreakerMiddleware(AgentMiddleware[Any, Any]):
             with _letting_parallel_tools_finish(request):
                 async with action:
                     with _inside(action, request.tool_call["id"]):
-                        return _note(action, await handler(request))
+                        return _set_result(action, await handler(request))
         except Capped as capped:
             return _tell_model(action, request, capped)
 
-    def _model_call(self, request: ModelRequest[Any]) -> Action:
+    def _model_call(self, request: ModelRequest[Any]) -> ModelCall:
         prompt = _prompt([request.system_message, *request.messages])
         max_tokens = request.model_settings.get("max_tokens") or getattr(request.model, "max_tokens", None)
-        return model_call(self._breaker, _model_name(request), prompt, max_tokens, run=self._run())
+        return ModelCall(
+            self._breaker,
+            _model_name(request),
+            prompt,
+            max_tokens,
+            run=self._run(),
+            turn=_turn(request.messages),
+            service_tier=request.model_settings.get("service_tier")
+            or getattr(request.model, "service_tier", None),
+        )
 
     def _tool_call(self, request: ToolCallRequest) -> Action:
         call = request.tool_call
-        return tool_call(self._breaker, call["name"], call["args"], self._handoffs, self._run())
+        turn = _turn(request.state.get("messages") or ()) if isinstance(request.state, dict) else None
+        return tool_call(self._breaker, call["name"], call["args"], self._handoffs, self._run(), turn)
 
     def _run(self) -> str | None:
         return _thread_as_run(self._breaker, get_config().get("configurable"))
@@ -101,23 +121,23 @@ class BreakerCallback(BaseCallbackHandler):
     def __init__(self, breaker: Breaker, *, handoffs: Mapping[str, str] | None = None) -> None:
         self._breaker = breaker
         self._handoffs = handoffs
-        self._open: dict[UUID, tuple[Action, UUID | None, str | None]] = {}
+        self._open: dict[UUID, tuple[Action, UUID | None]] = {}
 
     def on_chat_model_start(
         self, serialized: dict[str, Any], messages: list[list[BaseMessage]], **call: Any
     ) -> None:
-        self._start_model([_prompt(conversation) for conversation in messages], call)
+        self._start_model([_prompt(conversation) for conversation in messages], call, _turn(messages[0]))
 
     def on_llm_start(self, serialized: dict[str, Any], prompts: list[str], **call: Any) -> None:
         self._start_model(prompts, call)
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **_: Any) -> None:
-        if run_id in self._open:
-            action, _parent, model = self._open[run_id]
-            messages = [
-                getattr(choice, "message", None) for choices in response.generations for choice in choices
-            ]
-            action.usage = _usage(messages, model)
+        if run_id in self._open and isinstance(action := self._open[run_id][0], ModelCall):
+            choices = [choice for choices in response.generations for choice in choices]
+            if messages := [choice.message for choice in choices if hasattr(choice, "message")]:
+                _set_usage(action, messages)
+            else:
+                action.set_usage((response.llm_output or {}).get("token_usage"))
             self._finish(run_id)
 
     def on_tool_start(self, serialized: dict[str, Any], input_str: str, **call: Any) -> None:
@@ -128,7 +148,10 @@ class BreakerCallback(BaseCallbackHandler):
 
     def on_tool_end(self, output: Any, *, run_id: UUID, **_: Any) -> None:
         if run_id in self._open:
-            _note(self._open[run_id][0], output)
+            action = self._open[run_id][0]
+            _set_result(action, output)
+            if self._breaker._tell_model and isinstance(output, ToolMessage):
+                _append_note(action, output)
             self._finish(run_id)
 
     def on_llm_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:
@@ -139,24 +162,30 @@ class BreakerCallback(BaseCallbackHandler):
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:
         """A call that is cancelled gets no callback of its own."""
-        for child, (_action, parent, _model) in list(self._open.items()):
+        for child, (_action, parent) in list(self._open.items()):
             if parent == run_id:
                 self._finish(child, error)
 
-    def _start_model(self, prompt: object, call: Mapping[str, Any]) -> None:
+    def _start_model(self, prompt: object, call: Mapping[str, Any], turn: str | None = None) -> None:
         if _asked.get() != _MODEL:
             metadata = call.get("metadata") or {}
-            model, run = metadata.get("ls_model_name"), _thread_as_run(self._breaker, metadata)
-            self._start(
-                model_call(self._breaker, model, prompt, metadata.get("ls_max_tokens"), run=run), call, model
+            action = ModelCall(
+                self._breaker,
+                metadata.get("ls_model_name"),
+                prompt,
+                metadata.get("ls_max_tokens"),
+                run=_thread_as_run(self._breaker, metadata),
+                turn=turn,
+                service_tier=(call.get("invocation_params") or {}).get("service_tier"),
             )
+            self._start(action, call)
 
-    def _start(self, action: Action, call: Mapping[str, Any], model: str | None = None) -> None:
-        self._open[call["run_id"]] = action.start(), call.get("parent_run_id"), model
+    def _start(self, action: Action, call: Mapping[str, Any]) -> None:
+        self._open[call["run_id"]] = action.start(), call.get("parent_run_id")
 
     def _finish(self, run_id: UUID, error: BaseException | None = None) -> None:
         if opened := self._open.pop(run_id, None):
-            _note_control_flow(opened[0], error)
+            _set_control_flow_outcome(opened[0], error)
             opened[0].finish(error)
 
 
@@ -183,19 +212,19 @@ def _inside(action: Action, call: str | None) -> Iterator[None]:
     try:
         yield
     except GraphBubbleUp as signal:
-        _note_control_flow(action, signal)
+        _set_control_flow_outcome(action, signal)
         raise
     finally:
         _asked.reset(token)
 
 
-def _note_control_flow(action: Action, error: BaseException | None) -> None:
+def _set_control_flow_outcome(action: Action, error: BaseException | None) -> None:
     """LangGraph hands off and interrupts by raising. Neither is a failure."""
     if isinstance(error, GraphBubbleUp):
         action.outcome = "ok" if isinstance(error, ParentCommand) else "cancelled"
 
 
-def _note(action: Action, answer: ToolAnswer) -> ToolAnswer:
+def _set_result(action: Action, answer: ToolAnswer) -> ToolAnswer:
     if isinstance(answer, ToolMessage) and answer.status == "error":
         action.error = answer.content or "The tool failed."
     elif isinstance(answer, ToolMessage):
@@ -228,17 +257,52 @@ def _prompt(messages: Sequence[BaseMessage | None]) -> list[object]:
     return [(message.content, getattr(message, "tool_calls", None)) for message in messages if message]
 
 
-def _usage(messages: Sequence[object], model: str | None) -> dict[str, Any] | None:
-    for message in messages:
-        if isinstance(message, AIMessage) and (counts := message.usage_metadata):
-            details: Mapping[str, Any] = counts.get("input_token_details", {})
-            # langchain-anthropic can leave `cache_creation` at 0 and list the writes by lifetime.
-            by_lifetime = sum(count or 0 for key, count in details.items() if key.startswith("ephemeral_"))
-            return usage_of(
-                message.response_metadata.get("model_name") or model,
-                input=counts["input_tokens"],
-                output=counts["output_tokens"],
-                cached=details.get("cache_read"),
-                cache_write=details.get("cache_creation") or by_lifetime,
-            )
-    return None
+def _turn(messages: Sequence[object]) -> str | None:
+    """A summary takes the place of earlier messages as a human one, though no person sent it."""
+    return turn_of(
+        (_ROLES.get(message.type), message.content)
+        for message in messages
+        if isinstance(message, BaseMessage) and message.additional_kwargs.get("lc_source") != "summarization"
+    )
+
+
+def _prepared(request: ModelRequest[Any], action: ModelCall) -> ModelRequest[Any]:
+    # With a `base_url`, ChatOpenAI does not ask for a stream's usage unless it is told to.
+    if isinstance(request.model, BaseChatModel) and getattr(request.model, "stream_usage", False) is None:
+        request = request.override(model=request.model.model_copy(update={"stream_usage": True}))
+    if note := action.take_note():
+        request = request.override(messages=[*request.messages, HumanMessage(note)])
+    return request
+
+
+def _append_note(action: Action, message: ToolMessage) -> None:
+    """A callback cannot change a request, so the note goes at the end of a tool's result."""
+    if note := action._conversation.notes.pop(action._settings.agent, None):
+        content = message.content
+        message.content = (
+            f"{content}\n\n{note}" if isinstance(content, str) else [*content, {"type": "text", "text": note}]
+        )
+
+
+def _set_usage(action: ModelCall, messages: Sequence[object]) -> None:
+    answers = [message for message in messages if isinstance(message, AIMessage)]
+    if not answers:
+        return
+    counts: Mapping[str, Any] = answers[0].usage_metadata or {}
+    metadata = answers[0].response_metadata
+    model = metadata.get("model_name")
+    if counts.get("total_cost") == 0:  # How LangChain marks an answer from its own cache.
+        action.set_free()
+    elif counts:
+        raw = metadata.get("token_usage") or metadata.get("usage")
+        usage = raw if raw and metadata.get("model_provider") in _RAW_USAGE_PROVIDERS else counts
+        searches = hosted_searches(answers[0].content)
+        action.set_usage(usage, model=model, service_tier=metadata.get("service_tier"), **searches)
+    else:
+        _warn_of_missing_usage(action.estimate["model"])
+        action.estimate_usage(text_length(_prompt(answers)), model=model)
+
+
+@lru_cache(maxsize=100)
+def _warn_of_missing_usage(model: str) -> None:
+    log.warning("%s sent no usage, so its cost is estimated. If it streams, set stream_usage=True.", model)

@@ -1,19 +1,31 @@
 """Pydantic AI: a capability that guards an agent's model calls and tool calls."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from pydantic_ai import ApprovalRequired, CallDeferred, RunContext
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.exceptions import ToolFailed
-from pydantic_ai.messages import ModelResponse, ToolCallPart, ToolReturn
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelRequest,
+    ModelResponse,
+    ToolCallPart,
+    ToolReturn,
+    UserPromptPart,
+)
 from pydantic_ai.models import ModelRequestContext
 
 from breaker_client._client import Breaker
 from breaker_client._errors import Capped
-from breaker_client.integrations._common import model_call, refusal_text, tool_call, usage_of
+from breaker_client.integrations._common import refusal_text, tool_call
+from breaker_client.integrations._model_calls import ModelCall, text_length
+from breaker_client.integrations._turns import turn_of
 
 __all__ = ["BreakerCapability"]
+
+_ROLES = {"user-prompt": "user", "tool-return": "tool", "retry-prompt": "tool"}
 
 
 class BreakerCapability(AbstractCapability[Any]):
@@ -32,26 +44,40 @@ class BreakerCapability(AbstractCapability[Any]):
     ) -> ModelResponse:
         model = request_context.model.model_name
         prompt = [_read_by_model(part) for message in request_context.messages for part in message.parts]
-        max_tokens = (request_context.model_settings or {}).get("max_tokens")
-        async with model_call(
-            self._breaker, model, prompt, max_tokens, run=self._breaker.run_id or ctx.run_id
+        settings = request_context.model_settings or {}
+        async with ModelCall(
+            self._breaker,
+            model,
+            prompt,
+            settings.get("max_tokens"),
+            run=self._breaker.run_id or ctx.run_id,
+            turn=_turn(request_context.messages),
+            service_tier=settings.get("service_tier"),
         ) as action:
-            response: ModelResponse = await handler(request_context)
-            if (usage := response.usage).input_tokens or usage.output_tokens:
-                action.usage = usage_of(
-                    response.model_name or model,
-                    input=usage.input_tokens,
-                    cached=usage.cache_read_tokens,
-                    cache_write=usage.cache_write_tokens,
-                    output=usage.output_tokens,
+            if note := action.take_note():
+                request_context = replace(
+                    request_context, messages=_with_note(request_context.messages, note)
                 )
+            response: ModelResponse = await handler(request_context)
+            if response.usage.input_tokens or response.usage.output_tokens:
+                tier = (response.provider_details or {}).get("service_tier")
+                # `vars`, because it also has attributes that are not fields, such as `web_searches`.
+                action.set_usage(vars(response.usage), model=response.model_name, service_tier=tier)
+            else:
+                output = [_read_by_model(part) for part in response.parts]
+                action.estimate_usage(text_length(output), model=response.model_name)
             return response
 
     async def wrap_tool_execute(
         self, ctx: RunContext[Any], *, call: ToolCallPart, tool_def: Any, args: Any, handler: Any
     ) -> Any:
         action = tool_call(
-            self._breaker, call.tool_name, args, self._handoffs, self._breaker.run_id or ctx.run_id
+            self._breaker,
+            call.tool_name,
+            args,
+            self._handoffs,
+            self._breaker.run_id or ctx.run_id,
+            _turn(ctx.messages),
         )
         try:
             async with action:
@@ -66,6 +92,19 @@ class BreakerCapability(AbstractCapability[Any]):
             if action.id is not None:  # The tool did run, and something inside it was capped.
                 raise
             raise ToolFailed(refusal_text(capped)) from capped
+
+
+def _turn(messages: Sequence[ModelMessage]) -> str | None:
+    parts = (part for message in messages for part in message.parts)
+    return turn_of((_ROLES.get(part.part_kind), _read_by_model(part)) for part in parts)
+
+
+def _with_note(messages: Sequence[ModelMessage], note: str) -> list[ModelMessage]:
+    """A copy of the last request carries it, so that the run's history stays as it is."""
+    *earlier, last = messages
+    if not isinstance(last, ModelRequest):
+        return list(messages)
+    return [*earlier, replace(last, parts=[*last.parts, UserPromptPart(note)])]
 
 
 def _read_by_model(part: object) -> object:

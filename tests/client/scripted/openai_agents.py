@@ -44,3 +44,9 @@ def agent(name, script, log, helpers=(), handoffs=(), **tools):
         helper.as_tool(helper.name, "Helps") for helper in helpers
     ]
     return Agent(name, model=model, tools=functions, handoffs=list(handoffs))
+
+
+def calling(tool, *calls):
+    """An agent whose model makes each of these calls of one tool, given as output items, and then answers."""
+    steps = [[{**call, "call_id": uuid.uuid4().hex, "id": uuid.uuid4().hex}] for call in calls]
+    return Agent("bot", model=ScriptedModel([*steps, [assistant_message("Done.")]]), tools=[tool])
