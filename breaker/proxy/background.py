@@ -13,7 +13,7 @@ from breaker.proxy.exchange import Exchange
 from breaker.proxy.formats import SHAPE_ERRORS, Endpoint, ToolCall
 from breaker.proxy.formats.responses import ResponsesAnswer, without_calls
 from breaker.proxy.problems import Problem, UpstreamFailed
-from breaker.proxy.tools import Conversation
+from breaker.proxy.tools import Conversation, admitted_key
 from breaker.proxy.watching import Watch
 
 TTL_SECONDS = 3600
@@ -36,13 +36,12 @@ async def read(exchange: Exchange, endpoint: Endpoint) -> None:
     await passing.check_caller(exchange)
     delivery = Delivery(exchange, answer := ResponsesAnswer({}))
     conversation = Conversation(exchange, identity.call_of(exchange, "chat", "model", None))
-    key = endpoint.response or ""
-    made = (await conversation.look_up([key])).get(key, [None])[-1]
-    if made:
+    keys = [key := endpoint.response or "", admitted_key(key)]
+    found = await conversation.look_up(keys)
+    if made := found[key][-1] if key in found else None:
         conversation.continue_from(made)
-    with exchange.watch.kills(
-        conversation.call.subjects().values() if b"stream=" in exchange.request.query else ()
-    ):
+    follows_stream = b"stream=true" in exchange.request.query
+    with exchange.watch.kills(conversation.call.subjects().values() if follows_stream else ()):
         async with exchange.watch.interruptible(), exchange.open(body) as response:
             await delivery.receive(response)
     if made and made.unsettled and answer.finished and answer.usage:
@@ -50,24 +49,18 @@ async def read(exchange: Exchange, endpoint: Endpoint) -> None:
     calls = answer.calls()
     if calls and not answer.finished:
         delivery.rest = without_calls(delivery.rest)
+    elif calls and admitted_key(key) in found:
+        await _refuse_if_stopped(exchange, conversation.call, calls)
     elif calls:
-        await _admit_once(exchange, conversation, calls, len(delivery.rest))
-        if made and made.run is None:
-            await conversation.link([key], made.action)
+        await conversation.admit(calls, len(delivery.rest))
+        await conversation.link(keys, made.action if made else "")
     await delivery.finish()
 
 
-async def _admit_once(
-    exchange: Exchange, conversation: Conversation, calls: list[ToolCall], size: int
-) -> None:
-    known = await conversation.look_up([call.id for call in calls])
-    if new := [call for call in calls if call.id not in known]:
-        return await conversation.admit(new, size)
-    conversation.continue_from(known[calls[0].id][-1])
-    subjects = {*conversation.call.subjects().values(), *(f"action:{call.name.lower()}" for call in calls)}
+async def _refuse_if_stopped(exchange: Exchange, call: Call, calls: list[ToolCall]) -> None:
+    subjects = {*call.subjects().values(), *(f"action:{one.name.lower()}" for one in calls)}
     if stops := (await exchange.services.watcher.read(exchange.caller, subjects)).stops(subjects):
         raise Problem.of_refusal(stops[0])
-    return None
 
 
 async def _follow(exchange: Exchange, call: Call, bill: Bill, path: str) -> None:

@@ -18,7 +18,7 @@ _HOP_BY_HOP = (
     rb"connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|content-(length|encoding)"
 )
 # With some of these, a gateway behind the proxy would send the request, and the key, somewhere else.
-_STEERING = rb"host|forwarded|x-forwarded-.*|x-real-ip|.*-(host|url|uri|base|method|method-override)"
+_STEERING = rb"host|forwarded|x-forwarded-.*|x-real-ip|(?!mcp-).*-(host|url|uri|base|method|method-override)"
 _NOT_SENT = re.compile(rb"%s|%s|breaker-.*|cookie|expect|accept-encoding" % (_HOP_BY_HOP, _STEERING))
 _NOT_RETURNED = re.compile(rb"%s|breaker-.*|set-cookie|location|refresh|alt-svc|date|server" % _HOP_BY_HOP)
 # Each is a way up or out on some server, which may also decode a path twice.

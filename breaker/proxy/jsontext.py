@@ -8,6 +8,7 @@ import msgspec
 
 _decode = msgspec.json.Decoder(float_hook=Decimal).decode
 _encode = msgspec.json.Encoder(decimal_format="number").encode
+_NOT_STRUCTURE = bytes(byte for byte in range(256) if byte not in b'[{,"')
 
 
 def loads(text: bytes | str) -> Any:
@@ -19,6 +20,14 @@ def loads(text: bytes | str) -> Any:
             return json.loads(text, parse_float=Decimal)
     except (RecursionError, ArithmeticError):
         raise ValueError("it is nested too deeply, or holds a number out of range") from None
+
+
+def count_values(text: bytes) -> int:
+    """About how many there are, found without parsing: the brackets and commas outside strings."""
+    if b"\\" in text:
+        text = text.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = text.translate(None, _NOT_STRUCTURE).replace(b'""', b"")
+    return sum(map(len, marks.split(b'"')[::2]))
 
 
 def dumps(value: object) -> bytes:

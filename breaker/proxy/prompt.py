@@ -4,11 +4,11 @@ from collections import deque
 from hashlib import sha256
 from typing import Any
 
-from breaker.engine.errors import Invalid
+from breaker.engine.errors import Invalid, TooLarge
 from breaker.engine.state.content import Content
 from breaker.engine.values import parse_name
 from breaker.proxy import jsontext
-from breaker.proxy.formats import SHAPE_ERRORS, Format, Human, ToolCall, ToolResult
+from breaker.proxy.formats import SHAPE_ERRORS, Format, ToolCall, ToolResult
 from breaker.proxy.formats.base import digest
 from breaker.proxy.results import without_reminders
 
@@ -17,6 +17,7 @@ ATTACHMENT_TOKENS = 1_500
 # Not the whole of `max_tokens`: an estimate above a budget's limit trips it, and most answers are short.
 EXPECTED_OUTPUT_TOKENS = 1_000
 RECENT_RESULTS = 128
+MAX_VALUES = 1_000_000  # Each takes far more memory and time than its few bytes.
 
 _ATTACHMENT_FIELDS = frozenset({"data", "file_data", "url", "image_url", "encrypted_content", "signature"})
 
@@ -29,10 +30,11 @@ class Prompt:
         self.body = body = _json_object(raw)
         self.model = parse_name(model or body.get("model"), "model")
         self.digest = Content.of({"$digest": sha256(raw).hexdigest()})
-        self.opening = ""  # the first human message
+        self.opening = ""  # the digest of the first human message
         self.turn: str | None = None
         self.first_call: ToolCall | None = None
-        self.results: deque[ToolResult] = deque(maxlen=RECENT_RESULTS)
+        self.place = ""  # where the answer will stand: in which conversation, and after how many results
+        self.results: deque[tuple[str, ToolResult]] = deque(maxlen=RECENT_RESULTS)  # with each call's place
         try:
             self.continues = wire_format.continues(body)
             self._read_conversation()
@@ -58,22 +60,28 @@ class Prompt:
 
     def _read_conversation(self) -> None:
         """A user message straight after tool results is no new turn: frameworks put their nudges there."""
-        turns, latest, after_results = 0, "", False
+        turns, results, latest, after_results = 0, 0, "", False
+        opening = place = ""
         for step in self.format.steps(self.body):
             if isinstance(step, ToolResult):
-                self.results.append(step)
-                after_results = True
-            elif not isinstance(step, Human):
+                self.results.append((place, step))
+                results, after_results = results + 1, True
+            elif step is None:
                 after_results = False
+            elif isinstance(step, ToolCall):
+                place, after_results = f"{opening} {results}", False
                 self.first_call = self.first_call or step
             elif not after_results and (text := without_reminders(step.text)):
                 turns, latest = turns + 1, text
-                self.opening = self.opening or text
+                opening = opening or digest(text)
+        self.opening, self.place = opening, f"{opening} {results}"
         if turns:
             self.turn = digest(self.continues, turns, latest)
 
 
 def _json_object(raw: bytes) -> dict[str, Any]:
+    if len(raw) > MAX_VALUES and jsontext.count_values(raw) > MAX_VALUES:
+        raise TooLarge(f"The body holds more than {MAX_VALUES:,} JSON values.")
     try:
         body = jsontext.loads(raw)
     except ValueError as error:

@@ -10,7 +10,7 @@ from breaker.proxy.exchange import Exchange
 from breaker.proxy.formats import Endpoint
 from breaker.proxy.problems import ClientGone, Problem, UpstreamFailed
 from breaker.proxy.prompt import Prompt
-from breaker.proxy.tools import Conversation
+from breaker.proxy.tools import Conversation, admitted_key
 
 MODEL_TTL_SECONDS = 900
 
@@ -67,6 +67,9 @@ class ModelCall:
     async def make(self) -> None:
         """Calls the provider, and books the call however it ends."""
         exchange, watch = self._exchange, self._exchange.watch
+        if watch.cause:  # It came while the call waited for its permit.
+            await permits.report(exchange, [self._bill.for_nothing()])
+            watch.check()
         request, self._body = exchange.open(self._body), b""
         try:
             with watch.kills(self._conversation.call.subjects().values()):
@@ -86,7 +89,7 @@ class ModelCall:
         except Problem as problem:
             await self._link_answer()
             return await delivery.refuse(problem)
-        await self._link_answer()
+        await self._link_answer(admitted=bool(calls))
         return await delivery.finish()
 
     async def _book(self, cause: Exception | None) -> None:
@@ -107,6 +110,9 @@ class ModelCall:
             return bill.for_answer(delivery.answer, error=error) if cause.sent else bill.for_nothing(error)
         return bill.for_answer(delivery.answer, "cancelled" if cause else "ok")
 
-    async def _link_answer(self) -> None:
-        if keys := self._delivery.answer.link_keys():
-            await self._conversation.link(keys, self._bill.permit)
+    async def _link_answer(self, *, admitted: bool = False) -> None:
+        """Only an answer that the provider keeps can be continued, or read again."""
+        answer, conversation = self._delivery.answer, self._conversation
+        if (keys := answer.link_keys()) and (admitted or answer.in_background or conversation.has_made_run):
+            also = [admitted_key(answer.id)] if admitted and answer.id else []
+            await conversation.link(keys + also, self._bill.permit)

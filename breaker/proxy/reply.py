@@ -9,8 +9,6 @@ from breaker.proxy.formats import Format
 from breaker.proxy.problems import Problem
 
 KEEP_ALIVE_SECONDS = 10
-# Gemini's JavaScript clients see an error only if it comes in a network read of its own.
-ERROR_PAUSE_SECONDS = 0.05
 
 _STREAM = ((b"content-type", b"text/event-stream"), (b"cache-control", b"no-cache"))
 # An upstream's answer is served from the console's origin, so a browser must never run it.
@@ -55,5 +53,5 @@ class Reply:
     async def fail(self, problem: Problem) -> None:
         if not self.begun:
             return await self.whole(problem.status, problem.headers(), encode(self.format.error(problem)))
-        await asyncio.sleep(ERROR_PAUSE_SECONDS)
+        await asyncio.sleep(self.format.error_pause_seconds)
         return await self.end(self.format.error_event(problem))

@@ -4,8 +4,9 @@ The two requests may reach different servers, so a link stores each call's permi
 """
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import partial
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -27,6 +28,20 @@ from breaker.store.ledger.links import Found
 MAX_CALLS = 128  # in one answer
 
 
+class _Wanted(NamedTuple):
+    """A result, and the keys under which its call may have been linked, surest first."""
+
+    result: ToolResult
+    keys: tuple[str, ...]
+
+    def links(self, found: Mapping[str, list[Found]]) -> list[Found]:
+        """Oldest first. The less sure keys are shared with other conversations, whose past does not count."""
+        if sure := found.get(self.keys[0]):
+            return sure
+        waiting = ([one for one in found.get(key, ()) if one.unsettled] for key in self.keys[1:])
+        return next(filter(None, waiting), [])
+
+
 class Conversation:
     """`call` is the model call. Its run and turn are filled in here, and its tool calls take them from it."""
 
@@ -34,26 +49,39 @@ class Conversation:
         self.call = call
         self._exchange = exchange
         self._named_run = call.run
+        self._place = ""  # of the answer, in its conversation
+
+    @property
+    def has_made_run(self) -> bool:
+        """Whether its run is the proxy's own, which the agent's next request will not name."""
+        return self.call.run != self._named_run
 
     async def resume(self, prompt: Prompt) -> None:
         """Finds the run that the request belongs to, and settles the calls whose results it carries."""
-        call = self.call
-        call.turn = prompt.turn
-        results = [(self._key(result.call), result) for result in reversed(prompt.results)]
-        keys = [key for key, _ in results] + ([prompt.continues] if prompt.continues else [])
+        call, exchange = self.call, self._exchange
+        call.turn, self._place = prompt.turn, prompt.place
+        if not (prompt.results or prompt.continues or prompt.first_call):
+            return
+        wanted = await exchange.compute(len(prompt.raw), self._wanted, prompt)
+        keys = {key for one in wanted for key in one.keys} | (
+            {prompt.continues} if prompt.continues else set()
+        )
         found = await self.look_up(keys) if keys else {}
-        if earlier := next(filter(None, map(found.get, keys)), None):
-            self.continue_from(max(reversed(earlier), key=lambda one: (one.turn == call.turn, one.unsettled)))
+        results = [(one.result, one.links(found)) for one in wanted]
+        if continued := found.get(prompt.continues or ""):
+            self.continue_from(continued[-1])
+        if earlier := next((some for _, some in results if some), None):
+            self.continue_from(max(reversed(earlier), key=lambda one: (one.unsettled, one.turn == call.turn)))
         if call.run is None and (first := prompt.first_call):
             call.run = _run_named_after(first, prompt.opening)
-        if due := self._unsettled(results, found):
-            await permits.report(self._exchange, await self._exchange.compute(len(prompt.raw), _reports, due))
+        if due := self._unsettled(results):
+            await permits.report(exchange, await exchange.compute(len(prompt.raw), _reports, due))
 
     def continue_from(self, link: Found) -> None:
         self.call.run = self.call.run or link.run
         self.call.turn = self.call.turn or link.turn
 
-    async def look_up(self, keys: list[str]) -> Mapping[str, list[Found]]:
+    async def look_up(self, keys: Collection[str]) -> Mapping[str, list[Found]]:
         caller = self._exchange.caller
         read = partial(links.read, caller.fleet_id, keys, caller.pinned_agent)
         return await self._exchange.services.reader.run(read)
@@ -75,11 +103,26 @@ class Conversation:
         command = Links(keys, Link(action, call.agent, call.run, call.turn))
         await self._exchange.services.committer.submit(self._exchange.caller, command)
 
-    def _key(self, call: ToolCall) -> str:
-        """An id such as "call_0" is shared by many conversations, so it takes more to tell calls apart."""
+    def _keys(self, call: ToolCall, place: str) -> tuple[str, ...]:
+        """An id such as "call_0", or none, is shared by many conversations, so it takes more to find a call.
+
+        The later keys find it after a client has trimmed the conversation, or rewritten the arguments.
+        """
         if call.has_unique_id:
-            return call.id
-        return digest(self.call.agent, self._named_run, call.signature())
+            return (call.id,)
+        whose, signature = (self.call.agent, self._named_run), call.signature()
+        if call.by_id_alone:
+            return (digest(*whose, signature),)
+        ways = ((signature, place), (signature,), (call.id, call.name, place))
+        return tuple(digest(*whose, *way) for way in ways)
+
+    def _wanted(self, prompt: Prompt) -> list[_Wanted]:
+        """Newest first. Only the results of the last answer with calls are searched for in every way."""
+        latest = prompt.results[-1][0] if prompt.results else None
+        return [
+            _Wanted(result, self._keys(result.call, place)[: None if place == latest else 1])
+            for place, result in reversed(prompt.results)
+        ]
 
     def _asks(self, calls: list[ToolCall]) -> list[Ask]:
         model_call, asks = self.call, []
@@ -89,22 +132,25 @@ class Conversation:
             except Invalid as error:
                 raise UpstreamFailed(f"made a tool call that cannot be judged ({error.detail})") from None
             ask.call = replace(ask.call, run=model_call.run, turn=model_call.turn, labels=model_call.labels)
-            ask.links, ask.report_optional = (self._key(one),), True
+            ask.links, ask.report_optional = self._keys(one, self._place), True
             asks.append(ask)
         return asks
 
-    def _unsettled(
-        self, results: list[tuple[str, ToolResult]], found: Mapping[str, list[Found]]
-    ) -> dict[str, ToolResult]:
+    def _unsettled(self, results: list[tuple[ToolResult, list[Found]]]) -> dict[str, ToolResult]:
         """By permit, oldest first. Where calls share a key, the newest result takes the newest permit."""
         due: dict[str, ToolResult] = {}
-        for key, result in results:
-            for link in reversed(found.get(key, ())):
+        for result, found in results:
+            for link in reversed(found):
                 ours = result.call.has_unique_id or link.run == self.call.run
                 if ours and link.unsettled and link.action not in due:
                     due[link.action] = result
                     break
         return dict(reversed(due.items()))
+
+
+def admitted_key(response_id: str) -> str:
+    """A stored response is linked under this too, once its tool calls have had their permits."""
+    return f"admitted {response_id}"
 
 
 def _reports(due: Mapping[str, ToolResult]) -> list[Report]:

@@ -33,17 +33,25 @@ class Watch:
     def kills(self, subjects: Collection[str]) -> Iterator[None]:
         """Within this, a kill of any of the subjects interrupts the request."""
         fleet = self._kill_watcher.of(self.caller.fleet_id)
-        fleet.add(self, subjects)
+        outer = fleet.requests.get(self)
+        fleet.add(self, subjects if outer is None else {*outer, *subjects})
         try:
             yield
         finally:
-            del fleet.requests[self]
+            if outer is None:
+                del fleet.requests[self]
+            else:
+                fleet.requests[self] = outer
+
+    def check(self) -> None:
+        """Raises the cause of an interruption that has come."""
+        if self.cause:
+            raise self.cause
 
     @asynccontextmanager
     async def interruptible(self) -> AsyncIterator[None]:
         """Raises the interruption's cause. The request's body must have been read."""
-        if self.cause:
-            raise self.cause
+        self.check()
         if self._request and self._listener is None:
             self._listener = asyncio.create_task(self._listen(self._request))
         try:

@@ -45,7 +45,7 @@ _ROUTES: list[tuple[str, str, str, Kind, Format]] = [
     ("openai", "POST", r"/embeddings", "model", Embeddings()),
     ("openai", "GET", r"/responses/(?P<response>[^/]+)", "stored", RESPONSES),
     ("openai", "POST", r"/responses/(?P<response>[^/]+)/cancel", "stored", RESPONSES),
-    ("openai", "POST", r"/responses/input_tokens|/moderations", "free", CHAT),
+    ("openai", "POST", r"/responses/input_tokens", "free", CHAT),
     ("openai", "GET", r"/models(?:/.+)?|/responses/[^/]+/input_items", "free", CHAT),
     ("anthropic", "POST", r"/messages", "model", MESSAGES),
     ("anthropic", "POST", r"/messages/count_tokens", "free", MESSAGES),

@@ -154,6 +154,7 @@ class Format:
 
     action: ClassVar[str] = "chat"
     answer: ClassVar[type[Answer]]
+    error_pause_seconds: ClassVar[float] = 0  # before an error in a stream
 
     def steps(self, body: Json) -> Iterator[Step]:
         raise NotImplementedError

@@ -57,6 +57,7 @@ class GeminiAnswer(Answer):
 
 class Gemini(Format):
     answer = GeminiAnswer
+    error_pause_seconds = 0.05  # Its JavaScript clients see an error only in a network read of its own.
 
     def steps(self, body: Json) -> Iterator[Step]:
         unanswered: dict[str, list[ToolCall]] = {}  # by name
