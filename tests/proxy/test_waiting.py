@@ -1,0 +1,108 @@
+"""Refusals that may lift: caps, reservations and holds."""
+
+import pytest
+
+from tests.support import eventually
+from tests.support.agent import Agent, has_call, refusal_in
+from tests.support.provider import Call, Say
+
+HOLD_WIRES = "name: wires, signal: actions, match: {action: wire}, limit: 0, effect: hold"
+
+
+def waiting_hold(fleet):
+    return eventually(lambda: fleet.list("holds", state="waiting"))[0]
+
+
+def test_a_cap_that_lifts_in_a_moment_is_waited_out(agent_under):
+    agent = agent_under("name: pace, signal: actions, limit: 1, window: 1s, effect: cap")
+
+    assert [agent.send().status for _ in range(2)] == [200, 200]
+
+
+@pytest.mark.parametrize(("window", "status"), [("50s", 429), ("1h", 400)])
+def test_a_longer_cap_says_whether_to_retry(agent_under, provider, window, status):
+    agent = agent_under(f"name: pace, signal: actions, limit: 1, window: {window}, effect: cap")
+    agent.send().expect(200)
+
+    reply = agent.send().expect(status)
+
+    assert reply.headers["Breaker-Reason"] == "capped" and len(provider.received) == 1
+    assert (10 < int(reply.headers.get("Retry-After", 0)) <= 60) == (status == 429)
+
+
+def test_a_call_waits_for_room_that_another_has_reserved(agent_under, provider, stall, in_background):
+    agent = agent_under("name: tight, signal: tokens, limit: 1500")
+    provider.will(Say(stall=stall))
+    first = in_background(agent.send)
+    eventually(lambda: provider.received)
+    second = in_background(agent.send)
+
+    with pytest.raises(TimeoutError):
+        second.result(0.3)
+    assert len(provider.received) == 1
+    stall.set()
+    assert (first.result().status, second.result().status) == (200, 200)
+
+
+def test_a_held_tool_call_goes_on_once_approved(agent_under, provider, operator, form, in_background):
+    agent, call = agent_under(HOLD_WIRES, form=form, stream=True), Call("wire", {"to": "acme"})
+    provider.will(Say(calls=[Call("read"), call]))
+    reply = in_background(agent.send)
+
+    hold = waiting_hold(agent.fleet)
+    assert hold["args"] == {"to": "acme"} and not reply.done()
+    operator.approve(hold["id"]).expect(200)
+
+    assert has_call(reply.result(), call) and len(provider.received) == 1
+    assert [one["action"] for one in agent.fleet.list("actions")] == ["wire", "read", "chat"]
+
+
+def test_a_denied_tool_call_is_refused_with_the_reason(agent_under, provider, operator, in_background):
+    agent = agent_under(HOLD_WIRES)
+    provider.will(Say(calls=[Call("wire")]))
+    reply = in_background(agent.send)
+
+    operator.deny(waiting_hold(agent.fleet)["id"], "wrong account").expect(200)
+
+    assert "wrong account" in refusal_in(reply.result())
+    assert reply.result().headers["Breaker-Reason"] == "denied"
+
+
+def test_a_held_model_call_reaches_the_provider_once_approved(agent_under, provider, operator, in_background):
+    agent = agent_under("name: big-model, signal: actions, match: {target: m-1}, limit: 0, effect: hold")
+    reply = in_background(agent.send)
+
+    hold = waiting_hold(agent.fleet)
+    assert provider.received == []
+    operator.approve(hold["id"]).expect(200)
+
+    assert "Hello there." in reply.result().expect(200).text
+
+
+def test_a_hold_outlasts_its_request_for_the_same_call(agent_under, provider, operator):
+    fleet = agent_under(HOLD_WIRES).fleet
+    agent = Agent(fleet, headers={"Breaker-Run": "job"})
+    provider.will(
+        Say(calls=[Call("wire", {"to": "acme"})]), Say(calls=[again := Call("wire", {"to": "acme"})])
+    )
+    connection = agent.open()
+    hold = waiting_hold(fleet)
+
+    connection.close()
+    operator.approve(hold["id"]).expect(200)
+
+    assert has_call(agent.send(), again)
+
+
+@pytest.mark.parametrize(
+    "rule", [HOLD_WIRES, "name: pace, signal: actions, limit: 1, window: 9s, effect: cap"]
+)
+def test_a_kill_ends_a_wait(agent_under, provider, operator, rule, in_background):
+    agent = agent_under(rule)
+    provider.will(Say(calls=[Call("wire")]))
+    reply = in_background(agent.send)
+    eventually(lambda: agent.fleet.used("money"))
+
+    operator.kill(agent.fleet)
+
+    assert reply.result(5).expect(400).headers["Breaker-Reason"] == "killed"
