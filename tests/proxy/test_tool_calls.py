@@ -11,7 +11,7 @@ REFUND = "{refund: {amounts: {refund: amount}}}"
 def tool_actions(fleet, *fields):
     """Oldest first."""
     actions = [one for one in reversed(fleet.list("actions")) if one["kind"] == "tool"]
-    return [tuple(one[name] for name in fields) for one in actions]
+    return [tuple(one.get(name) for name in fields) for one in actions]
 
 
 def test_calls_are_asked_for_and_settled_by_their_results(agent_under, provider, form, stream):
@@ -26,7 +26,7 @@ def test_calls_are_asked_for_and_settled_by_their_results(agent_under, provider,
 
     [(first, run, result), (second, same_run, _)] = tool_actions(agent.fleet, "outcome", "run", "result")
     assert (first, second) == ("ok", "error") and "the text of a" in str(result)
-    assert [one["run"] for one in agent.fleet.list("actions")] == [run, same_run, run, None]
+    assert [one.get("run") for one in agent.fleet.list("actions")] == [run, same_run, run, None]
 
 
 def test_no_call_reaches_the_agent_unless_all_have_permits(agent_under, provider, form, stream):
