@@ -1,6 +1,7 @@
 """A request's bytes as JSON values, with every fraction an exact decimal."""
 
 import json
+import re
 from collections.abc import Iterator
 from decimal import Decimal
 from itertools import accumulate
@@ -12,6 +13,7 @@ MAX_DEPTH = 64
 MAX_REPORTS = 1000
 
 _LONGEST_INTEGER = 100  # digits; reading one takes quadratic time, and reading a decimal does not
+_SPACE = re.compile(r"[ \t\n\r]*")
 _STEPS = bytes.maketrans(b"[{]},", b"\x01\x01\xff\xff\x00")  # as signed bytes: in, out and along
 _NOT_STRUCTURE = bytes(byte for byte in range(256) if byte not in b'[{]},"')
 
@@ -25,16 +27,13 @@ def decode_json(body: bytes) -> object:
 
 
 def decode_batch(body: bytes) -> object:
-    """One value or a list of them. A list allows each item the depth that it could have alone."""
+    """One value, or an iterator over a list of them. Each item may be as deep as it could be alone."""
     body = _as_utf8(body)
     if not body.lstrip().startswith(b"["):
         return decode_json(body)
     if len(body) > 2 * MAX_DEPTH:
         _check_list(body)
-    items = _decoded(body)
-    if isinstance(items, list) and len(items) > MAX_REPORTS:
-        raise _too_many()
-    return items
+    return _items(body.decode("utf-8", "surrogateescape"))
 
 
 def body_too_large() -> TooLarge:
@@ -85,8 +84,39 @@ def _decoded(body: bytes) -> object:
     try:
         return _DECODER.decode(text)
     except json.JSONDecodeError as error:
-        cause = error.msg.removesuffix(" at").removesuffix(" starting").partition(" (")[0]
-        raise Invalid(f"This is not valid JSON: {cause} at character {error.pos + 1:,}.") from None
+        raise _not_json(error) from None
+
+
+def _items(text: str) -> Iterator[object]:
+    """One at a time: a whole list can take thirty times its size in memory, and hold the GIL meanwhile."""
+    try:
+        at = _skip_space(text, 0)
+        if not text.startswith("[", at):
+            raise json.JSONDecodeError("Expecting value", text, at)
+        at, count = _skip_space(text, at + 1), 0
+        while not text.startswith("]", at):
+            if count:
+                if not text.startswith(",", at):
+                    raise json.JSONDecodeError("Expecting ',' delimiter", text, at)
+                at = _skip_space(text, at + 1)
+            item, at = _DECODER.raw_decode(text, at)
+            at, count = _skip_space(text, at), count + 1
+            if count > MAX_REPORTS:
+                raise _too_many()
+            yield item
+        if (at := _skip_space(text, at + 1)) < len(text):
+            raise json.JSONDecodeError("Extra data", text, at)
+    except json.JSONDecodeError as error:
+        raise _not_json(error) from None
+
+
+def _skip_space(text: str, at: int) -> int:
+    return found.end() if (found := _SPACE.match(text, at)) else at
+
+
+def _not_json(error: json.JSONDecodeError) -> Invalid:
+    cause = error.msg.removesuffix(" at").removesuffix(" starting").partition(" (")[0]
+    return Invalid(f"This is not valid JSON: {cause} at character {error.pos + 1:,}.")
 
 
 def _fraction(text: str) -> Decimal | float:

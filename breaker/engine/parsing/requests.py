@@ -1,5 +1,6 @@
 """The bodies of `POST permits` and `POST reports`."""
 
+from collections import deque
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any, TypeAlias, get_args
@@ -71,13 +72,14 @@ def parse_decoded_ask(value: object, pinned_agent: str | None = None) -> Ask:
 
 def parse_reports(body: bytes, pinned_agent: str | None = None) -> Reports:
     value = decode_batch(body)
-    if not isinstance(value, list):
+    if not isinstance(value, Iterator):
         return Reports([parse_report(value, pinned_agent)], pinned_agent)
     reports = []
     for index, item in enumerate(value):
         try:
             reports.append(parse_report(item, pinned_agent))
         except BreakerError as error:
+            deque(value, maxlen=0)  # broken JSON or too many items further on is the better explanation
             raise type(error)(
                 f"Report at index {index}: {error.detail}", field=error.field, index=index
             ) from None

@@ -41,7 +41,7 @@ from breaker.store.spend import totals
 
 logger = logging.getLogger(__name__)
 
-EXPIRED_PER_STEP = 100
+EXPIRED_PER_STEP = 50
 FLEETS_PER_STEP = 10
 STEP_PAUSE_SECONDS = 0.01
 EXPIRY_RUN_SECONDS = 20  # a backlog is spread over several runs, so that the job does not look stalled
