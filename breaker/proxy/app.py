@@ -6,7 +6,7 @@ from urllib.parse import unquote
 from breaker.engine.errors import BreakerError, NotFound, undecided
 from breaker.gate.app import Gate
 from breaker.gate.http import Receive, Request, Scope, Send
-from breaker.proxy import background, formats, identity, passing
+from breaker.proxy import background, formats, identity, mcp, passing
 from breaker.proxy.exchange import Exchange, Shared
 from breaker.proxy.problems import ClientGone, Problem
 from breaker.proxy.relay import relay
@@ -72,6 +72,8 @@ class Proxy:
 
 
 async def _dispatch(exchange: Exchange) -> None:
+    if exchange.route.api == "mcp":
+        return await mcp.serve(exchange)
     endpoint = formats.find(exchange.route.api, exchange.method, exchange.path)
     if endpoint is None:
         return await passing.listed(exchange)

@@ -29,13 +29,17 @@ def token_of(request: Request) -> bytes:
     return next((secret for secret in secrets if secret.startswith(AGENT_TOKEN_PREFIX)), secrets[0])
 
 
+def agent_of(exchange: "Exchange") -> str:
+    named = exchange.caller.pinned_agent or _text(exchange.headers.get(b"breaker-agent", b""))
+    return parse_agent(named or exchange.route.name, None)
+
+
 def call_of(exchange: "Exchange", action: str, kind: Kind, target: str | None) -> Call:
     """`action` and `target` must be clean names."""
     headers, caller = exchange.headers, exchange.caller
-    agent = caller.pinned_agent or _text(headers.get(b"breaker-agent", b"")) or exchange.route.name
     run = next(filter(None, map(headers.get, RUN_HEADERS)), b"")
     return Call(
-        agent=parse_agent(agent, None),
+        agent=agent_of(exchange),
         action=action,
         kind=kind,
         target=target,

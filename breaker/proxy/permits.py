@@ -1,6 +1,7 @@
 """Asking and reporting for a proxied request, through the gate's committer."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 
 from breaker.engine.answers import Permits, Refusal
 from breaker.engine.commands import Ask, Asks, Report, Reports
@@ -13,7 +14,9 @@ RESERVED_RETRY_SECONDS = 0.25
 PING_CHECK_SECONDS = 2
 
 
-async def ask(exchange: Exchange, asks: list[Ask]) -> Permits:
+async def ask(
+    exchange: Exchange, asks: list[Ask], *, before_retry: Callable[[], Awaitable[None]] | None = None
+) -> Permits:
     """Permits for all the asks, or a `Problem` and none. It waits for holds, and for caps that lift soon."""
     command, loop = Asks(asks), asyncio.get_running_loop()
     cap_deadline = hold_deadline = 0.0
@@ -31,6 +34,8 @@ async def ask(exchange: Exchange, asks: list[Ask]) -> Permits:
             again = lifts_soon(answer) and await _wait_for_room(exchange, asks, answer, cap_deadline)
         if not again:
             raise Problem.of_refusal(answer)
+        if before_retry:
+            await before_retry()
 
 
 async def report(exchange: Exchange, reports: list[Report]) -> None:

@@ -9,6 +9,7 @@ from breaker.proxy.formats.base import SHAPE_ERRORS, Answer, Event, Format, Huma
 from breaker.proxy.formats.chat import Chat
 from breaker.proxy.formats.embeddings import Embeddings, GeminiEmbeddings
 from breaker.proxy.formats.gemini import Gemini
+from breaker.proxy.formats.mcp import Mcp
 from breaker.proxy.formats.messages import Messages
 from breaker.proxy.formats.responses import Responses
 
@@ -28,8 +29,13 @@ __all__ = [
 
 Kind: TypeAlias = Literal["model", "stored", "free"]
 
-CHAT, RESPONSES, MESSAGES, GEMINI = Chat(), Responses(), Messages(), Gemini()
-DEFAULTS: dict[str, Format] = {"openai": CHAT, "anthropic": MESSAGES, "gemini": GEMINI}  # for errors
+CHAT, RESPONSES, MESSAGES, GEMINI, MCP = Chat(), Responses(), Messages(), Gemini(), Mcp()
+DEFAULTS: dict[str, Format] = {
+    "openai": CHAT,
+    "anthropic": MESSAGES,
+    "gemini": GEMINI,
+    "mcp": MCP,
+}  # for errors
 
 # What may stand before a route, depending on where the upstream's URL ends.
 _VERSION = r"(?:/v\d+(?:alpha|beta)?\d*)?"
@@ -76,6 +82,8 @@ def find(api: str, method: str, path: str) -> Endpoint | None:
 
 def guess(path: str, headers: Mapping[bytes, bytes]) -> Format:
     """Whose error form to use before the upstream is known."""
+    if b"mcp-protocol-version" in headers or path.removesuffix("/").count("/") == 2:
+        return MCP
     if b"anthropic-version" in headers or "/messages" in path:
         return MESSAGES
     return GEMINI if b"x-goog-api-key" in headers or ":" in path else CHAT
