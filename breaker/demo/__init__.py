@@ -1,1 +1,1 @@
-"""Simulated agents for `breaker serve --demo`. They use the HTTP API, as real ones would."""
+"""Simulated agents for `breaker serve --demo`. They use the HTTP API and the proxy, as real ones would."""

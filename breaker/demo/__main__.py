@@ -9,6 +9,7 @@ from importlib.resources import files
 
 import django
 
+from breaker.demo import coder, scripted_model
 from breaker.demo.cast import FLEETS
 from breaker.demo.history import past_day
 from breaker.demo.worker import Link, Worker
@@ -25,6 +26,10 @@ def main(url: str) -> None:
 
 
 def _perform(url: str) -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "breaker.settings")
+    django.setup()
+    agent = coder.Coder(Link(url, _create_proxied_fleet(scripted_model.serve().server_port)))
+    threading.Thread(target=agent.work, name=coder.UPSTREAM, daemon=True).start()
     for name, token in _create_fleets().items():
         link = Link(url, token)
         history = past_day(FLEETS[name], time.time())
@@ -37,8 +42,6 @@ def _perform(url: str) -> None:
 
 def _create_fleets() -> dict[str, str]:
     """Each fleet's agent token."""
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "breaker.settings")
-    django.setup()
     from breaker.store import fleets
     from breaker.store.accounts import tokens
 
@@ -48,6 +51,17 @@ def _create_fleets() -> dict[str, str]:
         fleet = fleets.save(name, policy, SYSTEM, "The demo's policy").fleet
         _, secrets[name] = tokens.create_for_agents(fleet, SYSTEM, name="simulated agents")
     return secrets
+
+
+def _create_proxied_fleet(model_port: int) -> str:
+    """Under the starter policy, with the scripted model as its upstream. Gives its agent token."""
+    from breaker.store import fleets, upstreams
+    from breaker.store.accounts import tokens
+
+    fleet = fleets.save(coder.FLEET, None, SYSTEM).fleet
+    url = f"http://127.0.0.1:{model_port}/v1"
+    upstreams.save(fleet, coder.UPSTREAM, SYSTEM, api="openai", url=url, key="made-up-key")
+    return tokens.create_for_agents(fleet, SYSTEM, name="simulated agents")[1]
 
 
 if __name__ == "__main__":

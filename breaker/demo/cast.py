@@ -28,6 +28,7 @@ FLEETS = {
         Part("triage", "ticket", tasks.triage, 4),
         Part("refunds", "return", tasks.refund, 25),
         Part("billing-sync", "invoice", tasks.sync_invoice, 3, tasks.retry_for_ever, resumes_to_cure=2),
+        Part("payables", "bill", tasks.check_bill, 30, tasks.pay_by_wire),
         Part("outreach", "campaign", tasks.send_reminder, 14, tasks.flood, calm_seconds=1, workers=4),
     ),
     "research": (

@@ -5,7 +5,7 @@ prices:  # USD per million tokens
   "claude-sonnet-*": {input: 3, cached: 0.30, output: 15}
 
 grades:
-  G3: [refund, send_email]
+  G3: [refund, send_email, send_wire]
   G0: ["search_*", "read_*"]
 
 rules:
@@ -15,4 +15,5 @@ rules:
   - {name: same-retry, signal: retry_streak, limit: 5, window: 10m}
   - {name: email-flood, signal: actions, match: {action: send_email}, limit: 120, window: 5m}
   - {name: daily-refunds, signal: amounts.refund, match: {action: refund}, limit: 5000, window: 24h, effect: cap}
+  - {name: wires, signal: actions, match: {action: send_wire}, limit: 0, effect: hold}
   - {name: flagged, signal: anomalies, limit: 2, window: 1h}

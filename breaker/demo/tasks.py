@@ -44,6 +44,25 @@ def retry_for_ever(dice: Random) -> Iterator[Step]:
         yield think(dice, "plan_next_step", MINI, 1_800 + 300 * attempt, seconds=0.7)
 
 
+def check_bill(dice: Random) -> Iterator[Step]:
+    bill = f"BILL-{dice.randint(3_000, 3_999)}"
+    yield tool("read_bill", "netsuite", {"bill": bill}, {"amount_due": dice.randint(200, 9_000)})
+    yield think(dice, "match_order", MINI, 1_600)
+
+
+def pay_by_wire(dice: Random) -> Iterator[Step]:
+    """Not a runaway: every wire waits for a person."""
+    yield from check_bill(dice)
+    wire = {
+        "payee": f"{dice.choice(CUSTOMERS).title()} Supplies",
+        "account": f"000{dice.randint(100_000, 999_999)}",
+        "amount": dice.randint(40, 190) * 100,
+        "currency": "USD",
+        "memo": "New bank details, from the supplier's e-mail",
+    }
+    yield tool("send_wire", "bank", wire, {"sent": True})
+
+
 def send_reminder(dice: Random) -> Iterator[Step]:
     yield think(dice, "write_email", MINI, 900)
     yield _email(dice, "Your trial ends on Friday", seconds=0.8)

@@ -27,13 +27,16 @@ class Link:
     token: str
 
     def send(self, route: str, body: object = None) -> tuple[int, dict[str, Any]]:
+        return self.request(f"/api/v1/{route}", body)
+
+    def request(self, path: str, body: object = None) -> tuple[int, dict[str, Any]]:
         """While the server cannot answer, or the token is revoked, the agent does nothing."""
         method, content = ("GET", None) if body is None else ("POST", json.dumps(body).encode())
         headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
         while True:
             try:
                 with closing(HTTPConnection(urlsplit(self.url).netloc, timeout=60)) as connection:
-                    connection.request(method, f"/api/v1/{route}", content, headers)
+                    connection.request(method, path, content, headers)
                     response = connection.getresponse()
                     if response.status not in NO_ANSWER:
                         return response.status, json.load(response)
@@ -77,10 +80,12 @@ class Worker:
         """False if a stop got in the way, which has since been lifted."""
         ask = {"agent": self.part.agent, "run": run, **step.ask}
         status, answer = self.link.send("permits", ask)
+        while answer.get("reason") == "held":
+            status, answer = self.link.send(f"permits?wait={POLL_SECONDS}", ask)
         if status == HTTPStatus.LOCKED:
             self._wait_until_allowed(ask)
             return False
-        if status != HTTPStatus.OK:  # capped: do without this step
+        if status != HTTPStatus.OK:  # capped or denied: do without this step
             time.sleep(step.seconds)
             return True
         killed = self._is_killed_within(step.seconds * self.dice.uniform(0.7, 1.3), ask)

@@ -8,10 +8,12 @@ from random import Random
 
 import pytest
 
+from breaker.demo import coder, scripted_model, tasks
 from breaker.demo.cast import FLEETS, Part
 from breaker.demo.history import past_day
 from breaker.demo.steps import tool
 from breaker.demo.worker import Link, Worker
+from tests.client.helpers import in_background
 from tests.support import eventually
 
 RUNAWAYS = {
@@ -105,3 +107,34 @@ def test_a_kill_cancels_the_step_under_way(fleet, operator, perform):
     eventually(lambda: [action.get("outcome") for action in fleet.list("actions")] == ["cancelled"])
     operator.release(kill).expect(200)
     eventually(lambda: len(fleet.list("actions")) == 2)
+
+
+def test_a_wire_waits_for_a_person_and_goes_once_approved(server, operator, perform):
+    fleet = server.fleet(text=files("breaker.demo").joinpath("support.yaml").read_text())
+    perform(Part("payables", "bill", well, 30, lambda dice: list(tasks.pay_by_wire(dice))[-1:]), fleet)
+
+    [hold] = eventually(lambda: fleet.list("holds", state="waiting"))
+    assert hold["action"] == "send_wire" and fleet.list("actions") == []
+    operator.approve(hold["id"]).expect(200)
+
+    eventually(
+        lambda: ("send_wire", "ok") in [(one["action"], one.get("outcome")) for one in fleet.list("actions")]
+    )
+
+
+def test_the_starter_policy_stops_the_coder_through_the_proxy_and_it_finishes_once_resumed(fleet, operator):
+    with scripted_model.serve() as model:
+        upstream = {"api": "openai", "url": f"http://127.0.0.1:{model.server_port}/v1", "key": "made-up-key"}
+        fleet.server.admin.put(f"fleets/{fleet.name}/upstreams/{coder.UPSTREAM}", upstream).expect(201)
+        agent = coder.Coder(Link(fleet.server.url, fleet.token), step_seconds=0.01)
+        agent.fix(1, is_broken=False)
+        assert fleet.list("trips") == []
+
+        stuck = in_background(lambda: agent.fix(2, is_broken=True))
+        [trip] = eventually(lambda: fleet.list("trips"))
+        assert trip["subject"].startswith("run:") and not stuck.done()
+        time.sleep(0.2)  # for it to run into the stop
+        operator.reauthorize(trip["id"]).expect(200)
+
+        stuck.result(60)
+        model.shutdown()
