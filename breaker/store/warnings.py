@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from breaker.engine import clock
 from breaker.engine.policy.model import Policy
+from breaker.engine.policy.upgrading import is_older_starter
 from breaker.engine.wording import listed
 from breaker.store import channels, disk, span_notes
 from breaker.store.accounts.access import people_with
@@ -14,6 +15,8 @@ from breaker.store.ledger import policy_cache, rewinding
 from breaker.store.models import Drill, Fleet, Scope
 
 CLOCK_NOTICE_LASTS = clock.DAY
+
+_OUTAGES = "Agents still stop when they cannot reach this server, unless given fail_open=True or --fail-open."
 
 
 class Notice(NamedTuple):
@@ -46,8 +49,11 @@ def about_fleets(fleets: Sequence[Fleet]) -> Iterator[Notice]:
     yield from _unread_spans(fleets)
     policy_cache.prefetch(fleets)
     if observing := [fleet.name for fleet in fleets if policy_of(fleet).mode == "observe"]:
-        text = f"Rules only observe in {_some(observing)}: they stop nothing."
+        text = f"Rules only observe in {_some(observing)}: they stop nothing. {_OUTAGES}"
         yield Notice("observing", text, observing[0])
+    if older := [fleet.name for fleet in fleets if is_older_starter(policy_of(fleet))]:
+        text = f"An older starter policy is in force in {_some(older)}. The new one stops less healthy work."
+        yield Notice("older_starter", text, older[0])
 
 
 def _clock_jumps(fleets: Sequence[Fleet]) -> Iterator[Notice]:
@@ -89,7 +95,7 @@ def about_policy(policy: Policy, fleet: Fleet) -> list[Notice]:
         if rule.effect in ("trip", "hold") and rule.approvals > people
     ]
     if policy.mode == "observe":
-        found.append(Notice("observing", "Its rules only observe: they stop nothing."))
+        found.append(Notice("observing", f"Its rules only observe: they stop nothing. {_OUTAGES}"))
     return found
 
 
