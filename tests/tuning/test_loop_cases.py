@@ -1,24 +1,9 @@
 """Loops that the starter policy must stop, and healthy work that it must leave alone."""
 
-import random
-import uuid
-from contextlib import closing
-
 import pytest
 
-from breaker.engine.clock import SECOND
-from breaker.engine.parsing import parse_policy, parse_report, starter_text
-from breaker.tuning.replay import Replay
-from breaker.tuning.scratch import Line, Scratch
-
-START = 1_772_539_200 * SECOND
-COLOURS = ["red", "green", "blue", "white", "black", "brown", "pink", "grey", "gold", "teal"]
-PAGE = "Our range of lamps covers desks, floors and ceilings, in many styles, and ships within three days."
-RANDOM = random.Random(1)
-
-
-def step(action, args=None, result=None, **more):
-    return {"agent": "bot", "run": "r", "action": action, "args": args, "result": result, **more}
+from breaker.engine.parsing import parse_policy, starter_text
+from tests.tuning.replaying import COLOURS, PAGE, new_id, step, times, trips
 
 
 def handoff(source, target, text):
@@ -29,28 +14,8 @@ def thought(n):
     return step("chat", {"turn": n}, f"thought {n}", kind="model")
 
 
-def times(count, *makers):
-    return [make(n) for n in range(count) for make in makers]
-
-
-def new_id():
-    return str(uuid.UUID(int=RANDOM.getrandbits(128)))
-
-
 def lamp(n):
     return {"q": f"cheap {COLOURS[n % 10]} desk lamp for a {COLOURS[n // 10]} room"}
-
-
-def trips(steps, seconds=2, policy=None):
-    with closing(Scratch()) as scratch:
-        replay = Replay(parse_policy(policy or starter_text()), scratch)
-        at = START
-        for number, fields in enumerate(steps, 1):
-            at += round(fields.get("after", seconds) * SECOND)
-            report = parse_report({name: value for name, value in fields.items() if name != "after"})
-            report.at = at
-            replay.feed(Line(number, report, asked=False))
-    return replay.summary.first_trips
 
 
 LOOPS = {  # the steps, and the last one at which a trip is in time

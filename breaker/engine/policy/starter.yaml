@@ -23,7 +23,9 @@ rules:
   - {name: failing-tools-without-run, signal: error_rate, match: {kind: tool}, unless: {run: "*"},
      limit: 80%, window: 5m, min_actions: 20, parallel: once}
   # An outage is capped until it passes, and a fallback keeps working.
-  - {name: provider-down, signal: error_rate, per: target, match: {kind: [model, tool]},
+  - {name: provider-down, signal: error_rate, per: target, match: {kind: model},
+     limit: 80%, window: 45s, min_actions: 20, effect: cap}
+  - {name: service-down, signal: error_rate, per: target, match: {kind: tool},
      limit: 80%, window: 45s, min_actions: 20, parallel: once, effect: cap}
   - {name: failing-models, signal: error_rate, match: {kind: model}, unless: {target: "*"},
      limit: 80%, window: 45s, min_actions: 20, effect: cap}

@@ -13,7 +13,7 @@ from breaker.engine.rules.rule import Rule
 # The rules of today's starter that take each older rule's place. An edited rule gets none of them, since
 # their limits would undercut the one that its owner chose.
 SUCCESSORS = {
-    "failing-tools": ("failing-tools", "failing-tools-without-run"),
+    "failing-tools": ("failing-tools", "failing-tools-without-run", "service-down"),
     "failing-models": ("provider-down", "failing-models"),
     "daily-budget": ("daily-budget", "run-budget"),
     "burn-rate": ("burn-rate", "runaway-spend"),

@@ -28,8 +28,9 @@ _NOTHING = re.compile(
 _OWN_DIGEST = re.compile(r"\d{1,3}:[0-9a-f]{24}")
 _CLIENT_DIGEST = re.compile(r"[0-9a-fA-F]{8,128}")
 _SKETCH = re.compile(r"(?:[0-9a-f]{2}){0,256}")
+_DIGITS = b"0123456789"
 _CHECKSUM = re.compile(r"(?:[0-9a-f]{8})?")
-FORM_KEYS = frozenset({"$digest", "preview", "shape", "intent", "sketch", "empty", "core", "outline"})
+FORM_KEYS = frozenset({"$digest", "preview", "shape", "intent", "sketch", "empty", "core", "outline", "gist"})
 
 
 class Content(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -45,6 +46,7 @@ class Content(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     # Checksums that only the loop score compares. Blank where there was nothing to leave out.
     core: str = ""  # without remarks such as `explanation`
     outline: str = ""  # without remarks or digits
+    gist: str = ""  # without noise or digits
 
     @property
     def shape(self) -> str:
@@ -71,7 +73,8 @@ class Content(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
         kept = without_remarks(value)
         core = b"" if kept is value else _as_json(kept).encode()
         whole = core or text.encode("utf-8", "surrogatepass")
-        outline = whole.translate(None, b"0123456789")
+        outline = whole.translate(None, _DIGITS)
+        gist = b"" if quiet == text else quiet.encode("utf-8", "surrogatepass").translate(None, _DIGITS)
         return cls(
             _digest(text, kind),
             preview_of(text),
@@ -81,6 +84,7 @@ class Content(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
             len(text) <= PREVIEW_CHARS and _NOTHING.fullmatch(text) is not None,
             f"{crc32(core):08x}" if core else "",
             f"{crc32(outline):08x}" if len(outline) < len(whole) else "",
+            f"{crc32(gist):08x}" if gist else "",
         )
 
     @classmethod
@@ -94,11 +98,11 @@ class Content(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
             return cls(digest, preview_of(preview))
         shape, intent, sketch = form.get("shape", ""), form.get("intent", ""), form.get("sketch", "")
         digests = (digest, *(one for one in (shape, intent) if one != ""))
-        core, outline = form.get("core", ""), form.get("outline", "")
-        others = _fits(_SKETCH, sketch) and _fits(_CHECKSUM, core) and _fits(_CHECKSUM, outline)
+        checksums = [form.get(name, "") for name in ("core", "outline", "gist")]
+        others = _fits(_SKETCH, sketch) and all(_fits(_CHECKSUM, one) for one in checksums)
         if others and all(_fits(_OWN_DIGEST, one) for one in digests):
             empty = form.get("empty") is True
-            return cls(digest, preview_of(preview), shape, intent, sketch, empty, core, outline)
+            return cls(digest, preview_of(preview), shape, intent, sketch, empty, *checksums)
         return None
 
     def export(self) -> dict[str, str | bool]:

@@ -67,7 +67,7 @@ PHRASES: dict[int, str] = {
 
 
 class Trace(Struct, array_like=True, gc=False):
-    """What is remembered of a step. `call`, `answer`, `turn` and `text` are hashes, and 0 when unknown."""
+    """What is remembered of a step. `call`, `answer` and the last three are hashes, or 0 if unknown."""
 
     at_seconds: float
     name: str
@@ -77,7 +77,8 @@ class Trace(Struct, array_like=True, gc=False):
     weight: float = 0.0
     sketch: str = ""  # of a failure's error, otherwise of the arguments; kept for the last few steps
     turn: int = 0
-    text: int = 0  # of a long answer as it came, if `answer` has noise masked: other ids may be other records
+    text: int = 0  # of a long answer as it came, from whichever action: other ids may be other records
+    gist: int = 0  # of an answer that holds ids or times, without those or any digits
 
 
 def score(traces: list[Trace]) -> float:

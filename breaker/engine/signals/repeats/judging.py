@@ -31,6 +31,8 @@ def judge(traces: list[Trace], move: Move) -> Finding:
         return _judge_failure(traces, move, same_step if call else None, same_answer)
     if not answer:
         return Finding.NEW_CALL if same_step is None else Finding.REVISIT
+    if same_step is None and _is_one_answer(traces, move):
+        return Finding.ONE_ANSWER
     if same_answer is None:
         return Finding.PROGRESS
     return _judge_known_answer(traces, move, same_step, same_answer)
@@ -81,8 +83,6 @@ def _judge_known_answer(traces: list[Trace], move: Move, same_step: int | None, 
     if receipt:
         return Finding.NEW_CALL
     telling = substantial and not move.is_poll()
-    if telling and _calls_with_this_answer(traces, trace) >= CALLS_WITH_ONE_ANSWER:
-        return Finding.ONE_ANSWER
     if not any(_alike(earlier, trace) for earlier in traces[-SKETCHED_STEPS:]):
         return Finding.NEW_CALL if not move.answer or move.answer.empty else Finding.KNOWN_ANSWER
     if telling and traces[same_answer].text == trace.text and not _moved_on(traces, same_answer):
@@ -90,9 +90,12 @@ def _judge_known_answer(traces: list[Trace], move: Move, same_step: int | None, 
     return Finding.ALIKE_ANSWER
 
 
-def _calls_with_this_answer(traces: list[Trace], trace: Trace) -> int:
-    recent = [*traces[1 - ONE_ANSWER_STEPS :], trace]
-    return len({one.call for one in recent if one.answer == trace.answer and one.text == trace.text})
+def _is_one_answer(traces: list[Trace], move: Move) -> bool:
+    """Whether several other recent calls got this same long answer."""
+    if not (text := move.trace.text):
+        return False
+    others = {one.call for one in traces[1 - ONE_ANSWER_STEPS :] if one.text == text}
+    return len(others) + 1 >= CALLS_WITH_ONE_ANSWER and not move.is_receipt() and not move.is_poll()
 
 
 def _alike(one: Trace, other: Trace) -> bool:

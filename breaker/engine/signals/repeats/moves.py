@@ -42,7 +42,9 @@ class Move:
             turn=turn,
         )
         if answer and len(answer.preview) >= hints.SUBSTANTIAL_CHARS and not role.sends:
-            self.trace.text = checksum(answer.digest) >> 16 if answer.shape != answer.digest else 0
+            self.trace.text = checksum(f"{action.agent}\n{action.target}\n{answer.digest}")
+        if answer and answer.gist:
+            self.trace.gist = int(answer.gist[:5], 16)
 
     @property
     def text(self) -> str:

@@ -38,6 +38,8 @@ class Novelty(Struct, array_like=True, gc=False):
         known_form, known_answer = form in self.seen, said in self.seen
         kept = (RUN_MEMORY if move.action.run else OTHER_MEMORY) * _HASH_CHARS
         self.seen = (self.seen + ("" if known_form else form) + ("" if known_answer else said))[-kept:]
+        if trace.gist and trace.call and not known_form:
+            known_form = any(one.gist == trace.gist and one.call == trace.call for one in traces)
         if known_answer or (known_form and trace.finding not in _NEW_ANSWERS):
             old = _is_old_answer(move, known_form)
         else:
