@@ -101,7 +101,7 @@ class Policy:
     @cached_property
     def passive(self) -> tuple[Signal, ...]:
         """The counters that an ask does not move."""
-        return tuple(signal for signal in self.counters if not signal.implements("on_ask"))
+        return tuple(signal for signal in self.counters if not signal.is_judged_at_ask())
 
     @cached_property
     def by_slot(self) -> dict[str, Signal]:

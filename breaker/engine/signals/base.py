@@ -67,6 +67,10 @@ class Signal:
         self.ignore_below = min(self.ignore_below, rule.limit * NEAR)
 
     @classmethod
+    def is_judged_at_ask(cls) -> bool:
+        return cls.implements("on_ask")
+
+    @classmethod
     def implements(cls, hook: str) -> bool:
         return getattr(cls, hook) is not getattr(Signal, hook)
 

@@ -27,10 +27,14 @@ class TrippedRuns(Distinct):
         if rule.share:
             self.unit, self.nouns = Unit.SHARE, ("of runs tripping", "of runs tripping")
 
+    @classmethod
+    def is_judged_at_ask(cls) -> bool:
+        return False  # an ask only adds its run to the total
+
     def item(self, call: Call) -> str | None:
         return call.run
 
-    def on_report(self, meter: Meter, step: Step) -> None:
+    def on_ask(self, meter: Meter, step: Step) -> None:
         """Count the run among the window's runs. Its own row says when it last was, which costs no query."""
         run = step.rows.get("run")
         if run is None or not self.rule.share:
@@ -51,7 +55,7 @@ class TrippedRuns(Distinct):
         standing = self._standing(step)
         self.count_once(meter, step)
         self.edit_mark(step, self.window.forgets(step.at)).note = str(standing + 1)
-        self.on_report(meter, step)  # it may have tripped before it reported anything
+        self.on_ask(meter, step)  # its first ask may have been refused
         return self.read(meter, step.now)
 
     def on_false_alarm(self, meter: Meter, step: Step) -> None:

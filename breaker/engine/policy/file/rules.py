@@ -105,7 +105,7 @@ def _check_error(signal: type[Signal], values: dict[str, Any], lines: dict[str, 
 
 
 def _check_hold(signal: type[Signal], values: dict[str, Any], lines: dict[str, int]) -> None:
-    if values.get("effect") == "hold" and not (issubclass(signal, Budget) or signal.implements("on_ask")):
+    if values.get("effect") == "hold" and not (issubclass(signal, Budget) or signal.is_judged_at_ask()):
         fault = f"the signal {quoted(values['signal'])} is judged once the action has happened"
         raise Mistake(lines["effect"], f'{fault}, so it cannot hold. Use "trip", "cap" or "warn".')
 
