@@ -22,6 +22,7 @@ from breaker.store.models import Fleet
 from breaker.tuning import background
 from breaker.tuning.background import Progress
 from breaker.tuning.history import History
+from breaker.tuning.replay import budgets_start
 from breaker.tuning.worker import Findings, Order
 
 DAYS = 7
@@ -35,14 +36,18 @@ _at_once = threading.Lock()
 
 def try_draft(fleet: Fleet, draft: str) -> Findings | Progress:
     """What a draft policy would have stopped. Raises PolicyError for a draft with mistakes."""
-    parse_policy(draft)
-    return _ask(fleet, Order(draft, measure=False), question=draft)
+    order = Order(draft, measure=False, start=_week_ago())
+    return _ask(fleet, order, budgets_start(parse_policy(draft), order.start), question=draft)
 
 
 def measure(fleet: Fleet) -> Findings | Progress:
     """The readings of the policy that is in force."""
     text = fleets.current_version(fleet).text
-    return _ask(fleet, Order(text, measure=True), question=_what_is_read(parse_policy(text)))
+    return _ask(fleet, Order(text, measure=True), _week_ago(), question=_what_is_read(parse_policy(text)))
+
+
+def _week_ago() -> clock.Instant:
+    return clock.now() - DAYS * clock.DAY
 
 
 def _what_is_read(policy: Policy) -> object:
@@ -50,14 +55,13 @@ def _what_is_read(policy: Policy) -> object:
     counted = [(rule.name, one.key, rule.min_actions) for one in policy.signals for rule in one.rules]
     counts_runs = any(rule.signal == "tripped_runs" for rule in policy.rules)
     limits = [(rule.limit, rule.effect) for rule in policy.rules if counts_runs and rule.per == "run"]
-    return counted, limits, policy.grades
+    return counted, limits, policy.grades, policy.prices, policy.default_cost
 
 
-def _ask(fleet: Fleet, order: Order, question: object) -> Findings | Progress:
-    start = clock.now() - DAYS * clock.DAY
+def _ask(fleet: Fleet, order: Order, start: clock.Instant, question: object) -> Findings | Progress:
     week = History(fleet, start, MOST_AT_ONCE)
-    if not week.is_complete:
-        key = f"backtest:{fleet.id}:{hashlib.sha256(msgspec.json.encode(question)).hexdigest()}"
+    if not week.is_complete or week.count() > MOST_AT_ONCE:
+        key = f"replay:{fleet.id}:{hashlib.sha256(msgspec.json.encode(question)).hexdigest()}"
         return background.follow(key, lambda tell: _replay(order, History(fleet, start, MOST_ACTIONS), tell))
     if not _at_once.acquire(blocking=False):
         return Progress(is_queued=True)
@@ -78,7 +82,7 @@ def _replay(order: Order, history: History, tell: Callable[[float], None]) -> Fi
         for line in stdout:
             news: float | Findings = msgspec.json.decode(line, type=float | Findings)
             if isinstance(news, Findings):
-                return msgspec.structs.replace(news, is_complete=history.is_complete)
+                return msgspec.structs.replace(news, is_complete=history.is_complete, at=history.opened_at)
             tell(READING_SHARE + (1 - READING_SHARE) * news)
     raise Unavailable("The replay failed or took too long. `breaker replay --fleet` runs it in a terminal.")
 

@@ -1,13 +1,17 @@
-"""Where a replay's lines come from: a file of reports, or the records of actions."""
+"""Where a replay's lines come from: a file of reports, or a fleet's history."""
 
 import codecs
 import io
 from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
+
 from breaker.engine.errors import BreakerError, Invalid, TooLarge
 from breaker.engine.parsing import MAX_BODY_BYTES, decode_json, export_action, parse_report
-from breaker.engine.state.actions import Action
+from breaker.store import codec
 from breaker.tuning.scratch import Line
+
+REFUSED = "refused "  # before the stored form of an ask that got no permit
 
 
 class FileLines:
@@ -48,9 +52,17 @@ class FileLines:
         return line
 
 
-def from_actions(actions: Iterable[Action]) -> Iterator[Line]:
-    """By way of their exported form, so that a fleet's history and its export replay alike."""
-    return (_line(number, export_action(action)) for number, action in enumerate(actions, 1))
+def from_stored(texts: Iterable[str]) -> Iterator[Line]:
+    """Actions in their stored form, with their figures as the agent gave them, for any policy to price."""
+    for number, text in enumerate(texts, 1):
+        action = codec.ACTION.load(text.removeprefix(REFUSED))
+        report, figures = parse_report(export_action(action), exported=True), action.figures()
+        # Only an action that never ran has no figures at all, which is what makes it free.
+        never_ran = action.outcome == "cancelled" and figures.empty and action.priced_by is None
+        report.figures = figures if never_ran else replace(figures, tokens=action.tokens)
+        if was_refused := text.startswith(REFUSED):
+            report.id = f"\n{action.number}"  # no agent's id, and the same in each trip that keeps this ask
+        yield Line(number, report, action.asked, action.estimate or figures, was_refused)
 
 
 def _line(number: int, value: object) -> Line:

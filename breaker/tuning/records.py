@@ -1,13 +1,15 @@
 """What each rule really did, by its name."""
 
 from collections import Counter
+from datetime import date
 from typing import NamedTuple
 
 import msgspec
-from django.db.models import Count, Q
+from django.db.models import Count, Q, Sum
 
 from breaker.engine import clock
-from breaker.store.models import AuditEntry, Fleet, TripRow
+from breaker.store.fleets import policy_of
+from breaker.store.models import AuditEntry, Fleet, RefusalTotal, TripRow
 
 MOST_WARNINGS = 5000
 
@@ -17,9 +19,11 @@ class Record(NamedTuple):
     false_alarms: Counter[str]
 
 
-def record(fleet: Fleet, start: clock.Instant) -> Record:
+def record(fleet: Fleet, start: clock.Instant, end: clock.Instant | None = None) -> Record:
     """A trip that took the place of one whose probe failed is not counted twice."""
     trips = TripRow.objects.filter(fleet=fleet, at__gte=clock.to_datetime(start))
+    if end is not None:
+        trips = trips.filter(at__lte=clock.to_datetime(end))
     counts = list(
         trips.exclude(state="superseded")
         .exclude(rule="")
@@ -30,6 +34,13 @@ def record(fleet: Fleet, start: clock.Instant) -> Record:
         Counter({rule: count for rule, count, _ in counts}),
         Counter({rule: wrong for rule, _, wrong in counts}),
     )
+
+
+def capped_asks(fleet: Fleet, start: clock.Instant) -> int:
+    """From the beginning of that day. They are only counted, so no replay has them."""
+    day = date.fromordinal(policy_of(fleet).days.bucket(start))
+    rows = RefusalTotal.objects.filter(fleet=fleet, day__gte=day, reason="capped")
+    return rows.aggregate(asks=Sum("asks"))["asks"] or 0
 
 
 def warnings(fleet: Fleet, start: clock.Instant) -> Counter[str]:

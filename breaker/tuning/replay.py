@@ -1,12 +1,13 @@
 """Runs past reports through the real engine, and notes what a policy would have stopped."""
 
+from dataclasses import replace
 from decimal import Decimal
 
 from msgspec import Struct, field, structs
 
 from breaker.engine.answers import Answer, Refusal
 from breaker.engine.clock import Instant
-from breaker.engine.commands import Ask, Command, Report, Reports
+from breaker.engine.commands import Ask, Command, Figures, Report, Reports
 from breaker.engine.decide import decide
 from breaker.engine.decisions import booking
 from breaker.engine.decisions.draft import Draft
@@ -54,6 +55,7 @@ class Summary(Struct):
 
     total: Work = field(default_factory=Work)
     saved: Work = field(default_factory=Work)
+    refused_asks: int = 0  # that never ran at the time, and so are in neither of those
     first_at: Instant = 0
     last_at: Instant = 0
     rules: dict[str, Effects] = {}  # only those that did something
@@ -64,14 +66,24 @@ class Summary(Struct):
         return sum(effects.trips for effects in self.rules.values())
 
 
+def budgets_start(policy: Policy, start: Instant) -> Instant:
+    """When the spending began that the policy's budgets still count at `start`. A run's is left out."""
+    windows = [budget.window for budget in policy.budgets if not budget.per_action and budget.per != "run"]
+    return max(min([start, *(window.starts(window.oldest(start)) for window in windows)]), 0)
+
+
 class Replay:
     """An action that asked is asked again, and may be refused. One that only reported is recorded."""
 
-    def __init__(self, policy: Policy, scratch: Scratch) -> None:
+    def __init__(self, policy: Policy, scratch: Scratch, start: Instant = 0) -> None:
+        """Actions before `start` only fill the budgets."""
         self.policy = policy
         self.rows = scratch.rows
         self.now: Instant = 0
         self.summary = Summary()
+        self._start = start
+        budget_rules = tuple(rule for budget in policy.budgets for rule in budget.rules)
+        self._budgets_only = replace(policy, rules=budget_rules, mode="observe")
         self._scratch = scratch
         self._kept: dict[str, Opening] = {}  # by subject
         self._events: list[Event] = []
@@ -87,9 +99,12 @@ class Replay:
         self.now = max(self.now, at - 1)
         report = structs.replace(line.report, id=str(line.number))
         action = self._priced(call, report, at)
-        refusal = self._ask(call, report) if line.asked else self._tell(call, report)
+        if at < self._start:
+            self._decide(Reports([] if line.was_refused else [report]), self._budgets_only)
+            return action, []
+        refusal = self._ask(call, report, line.estimate) if line.asked else self._tell(call, report)
         openings = self._note_events(line.number, at)
-        self._note_action(action, refusal)
+        self._note_action(action, refusal, line.was_refused)
         return action, openings
 
     def _priced(self, call: Call, report: Report, at: Instant) -> Action:
@@ -99,10 +114,9 @@ class Replay:
         booking.take_figures(self.policy, action, report.figures)
         return action
 
-    def _ask(self, call: Call, report: Report) -> Refusal | None:
-        answer = self._decide(
-            Ask(call=call, figures=report.figures, id=report.id, arguments=report.arguments)
-        )
+    def _ask(self, call: Call, report: Report, estimate: Figures | None) -> Refusal | None:
+        figures = estimate or report.figures
+        answer = self._decide(Ask(call=call, figures=figures, id=report.id, arguments=report.arguments))
         if isinstance(answer, Refusal):
             return answer
         self._decide(Reports([report]))
@@ -113,8 +127,8 @@ class Replay:
         self._decide(Reports([report]))
         return earlier[0] if earlier else None
 
-    def _decide(self, command: Command) -> Answer:
-        answer, writes, self.now = decide(self.policy, self.rows, command, self.now + 1)
+    def _decide(self, command: Command, policy: Policy | None = None) -> Answer:
+        answer, writes, self.now = decide(policy or self.policy, self.rows, command, self.now + 1)
         self.rows.absorb(writes)
         self._events += writes.events
         return answer
@@ -133,19 +147,20 @@ class Replay:
                     self.summary.first_trips.append(openings[-1])
         return openings
 
-    def _note_action(self, action: Action, refusal: Refusal | None) -> None:
+    def _note_action(self, action: Action, refusal: Refusal | None, was_refused: bool) -> None:
         summary = self.summary
-        summary.total.add(action)
         summary.first_at, summary.last_at = summary.first_at or action.at, action.at
-        if refusal is None:
+        if refusal and refusal.trip is None:
+            self._effects(refusal.rule or "").capped += 1
+        if was_refused:
+            summary.refused_asks += 1
             return
-        effects = self._effects(refusal.rule or "")
-        summary.saved.add(action)
-        effects.saved.add(action)
-        if refusal.trip is None:
-            effects.capped += 1
-        elif refusal.subject in self._kept:
-            self._kept[refusal.subject].saved.add(action)
+        summary.total.add(action)
+        if refusal:
+            summary.saved.add(action)
+            self._effects(refusal.rule or "").saved.add(action)
+            if refusal.trip and refusal.subject in self._kept:
+                self._kept[refusal.subject].saved.add(action)
 
     def _effects(self, rule: str) -> Effects:
         return self.summary.rules.setdefault(rule, Effects())

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
-from breaker.engine.commands import Report
+from breaker.engine.commands import Figures, Report
 from breaker.engine.state.rows import Rows, Table
 from breaker.store import codec
 
@@ -19,6 +19,8 @@ class Line(NamedTuple):
     number: int
     report: Report
     asked: bool  # for a permit, when it first happened
+    estimate: Figures | None = None  # what its ask said, if that is known
+    was_refused: bool = False  # so it never ran, and its report only repeats the ask
 
 
 class Scratch:
@@ -29,7 +31,7 @@ class Scratch:
         self._db.executescript(
             """
             PRAGMA journal_mode = OFF;
-            CREATE TABLE line (number INTEGER PRIMARY KEY, at, id UNIQUE, asked, report);
+            CREATE TABLE line (number INTEGER PRIMARY KEY, at, id UNIQUE, data);
             CREATE TABLE row (kind, key, data, PRIMARY KEY (kind, key));
             """
         )
@@ -38,6 +40,8 @@ class Scratch:
             subjects=self.table("subjects", codec.SUBJECT),
             trips=self.table("trips", codec.TRIP),
             marks=self.table("marks", codec.MARK),
+            holds=self.table("holds", codec.HOLD),
+            hold_ids=self.table("hold_ids", codec.Codec(str)),
         )
 
     def close(self) -> None:
@@ -46,18 +50,16 @@ class Scratch:
     def keep(self, lines: Iterable[Line]) -> int:
         """Returns how many were kept: of lines with one id, only the first."""
         encode = msgspec.json.Encoder().encode
-        values = ((number, one.at, one.id, asked, encode(one)) for number, one, asked in lines)
-        return self._db.executemany("INSERT OR IGNORE INTO line VALUES (?, ?, ?, ?, ?)", values).rowcount
+        values = ((line.number, line.report.at, line.report.id, encode(line)) for line in lines)
+        return self._db.executemany("INSERT OR IGNORE INTO line VALUES (?, ?, ?, ?)", values).rowcount
 
     def in_order(self) -> Iterator[Line]:
         """Oldest first. Lines of the same moment keep their order, unless the file runs backwards in time."""
-        decode = msgspec.json.Decoder(Report).decode
+        decode = msgspec.json.Decoder(Line).decode
         ends = "SELECT (SELECT at FROM line ORDER BY number) > (SELECT at FROM line ORDER BY number DESC)"
         direction = -1 if self._db.execute(ends).fetchone()[0] else 1
-        found = self._db.execute(
-            "SELECT number, report, asked FROM line ORDER BY at, number * ?", [direction]
-        )
-        return (Line(number, decode(report), bool(asked)) for number, report, asked in found)
+        found = self._db.execute("SELECT data FROM line ORDER BY at, number * ?", [direction])
+        return (decode(data) for [data] in found)
 
     def table(self, kind: str, form: codec.Codec[Row]) -> Table[Row]:
         """A new table, which `spill` keeps small and which reads back what was spilled."""

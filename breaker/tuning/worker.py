@@ -1,6 +1,6 @@
 """The process in which a backtest runs. It needs no database.
 
-It reads lines of JSON: an Order, then actions in their stored form. It writes lines of JSON: the share that
+It reads lines of JSON: an Order, then a fleet's history. It writes lines of JSON: the share that
 it has replayed, from time to time, and then its Findings.
 """
 
@@ -13,9 +13,9 @@ from dataclasses import replace
 
 import msgspec
 
+from breaker.engine.clock import Instant
 from breaker.engine.parsing import parse_policy
-from breaker.store import codec
-from breaker.tuning.lines import from_actions
+from breaker.tuning.lines import from_stored
 from breaker.tuning.replay import Replay, Summary
 from breaker.tuning.scratch import Scratch
 from breaker.tuning.spreads import Collector, Spreads
@@ -26,26 +26,29 @@ ACTIONS_BETWEEN_NEWS = 500
 class Order(msgspec.Struct):
     policy: str
     measure: bool  # let every rule only warn, and take its readings
+    start: Instant = 0  # earlier actions only fill the budgets
 
 
 class Findings(msgspec.Struct, tag=True):
     summary: Summary
     spreads: Spreads
     is_complete: bool = True  # false if the oldest actions were left out
+    at: Instant = 0  # when the history was read
 
 
 def work(order: Order, actions: Iterable[str]) -> Iterator[float | Findings]:
     policy = parse_policy(order.policy)
     with closing(Scratch()) as scratch:
-        count = scratch.keep(from_actions(map(codec.ACTION.load, actions)))
-        replay = Replay(replace(policy, mode="observe") if order.measure else policy, scratch)
+        count = scratch.keep(from_stored(actions))
+        replay = Replay(replace(policy, mode="observe") if order.measure else policy, scratch, order.start)
         collector = Collector(replay, scratch)
         for done, line in enumerate(scratch.in_order()):
             if done % ACTIONS_BETWEEN_NEWS == 0:
                 yield done / count
-            action, _ = replay.feed(line)
-            if order.measure:
-                collector.note(action)
+            if not (order.measure and line.was_refused):
+                action, _ = replay.feed(line)
+                if order.measure:
+                    collector.note(action)
         yield Findings(replay.summary, collector.finish())
 
 

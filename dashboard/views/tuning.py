@@ -90,7 +90,8 @@ def try_draft(request: HttpRequest, fleet: Fleet) -> HttpResponse:
     if isinstance(findings, Progress):
         return render(request, "dashboard/parts/progress.html", {"progress": findings, "draft": draft})
     summary = findings.summary
-    real = records.record(fleet, summary.first_at or clock.now()).trips
+    real = records.record(fleet, summary.first_at or findings.at, findings.at).trips
     rules = [(rule, summary.rules.get(rule), real[rule]) for rule in {**summary.rules, **real}]
-    context = {"fleet": fleet, "findings": findings, "summary": summary, "rules": rules}
+    capped = records.capped_asks(fleet, findings.at - backtest.DAYS * clock.DAY)
+    context = {"fleet": fleet, "findings": findings, "summary": summary, "rules": rules, "capped": capped}
     return render(request, "dashboard/parts/backtest.html", context)

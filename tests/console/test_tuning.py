@@ -144,15 +144,36 @@ def test_a_drill_from_the_console_makes_its_item_ready(server, open_console):
 
 
 def test_the_editor_backtests_a_draft(server, open_console):
-    fleet = server.fleet()
+    fleet = server.fleet("name: small, signal: spend, limit: 1, window: action, effect: cap")
     fleet.post("reports", runs(2) * 2).expect(200)
+    fleet.ask(cost=2).expect(403)
     console = open_console(server, server.admin).go(f"/policy/edit/?fleet={fleet.name}")
 
     console.page.fill("[name=policy]", policy(STEPS.replace("500", "2")))
     console.page.locator("[hx-post*=backtest]").click()
 
     console.sees("This draft would have tripped 2 times")
+    console.sees("replayed just now")
+    console.sees("1 ask that a cap refused")
     console.check()
+
+    console.page.fill("[name=policy]", policy(STEPS))
+    console.does_not_see("This draft would")
+
+
+@pytest.mark.parametrize("screen", ["desktop"], indirect=True)
+def test_a_backtest_that_is_answered_after_an_edit_is_not_shown(server, open_console):
+    fleet, waiting = server.fleet(), []
+    page = open_console(server, server.admin).go(f"/policy/edit/?fleet={fleet.name}").page
+    page.route("**/backtest/**", lambda route: waiting.append(route))  # noqa: PLW0108 - it takes no built-in
+    with page.expect_request("**/backtest/**"):
+        page.locator("[hx-post*=backtest]").click()
+
+    page.fill("[name=policy]", policy(STEPS))
+    waiting[0].continue_()
+
+    page.locator("[hx-post*=backtest]:enabled").wait_for()
+    assert page.locator("#backtest").inner_text() == ""
 
 
 @pytest.mark.parametrize("screen", ["phone"], indirect=True)

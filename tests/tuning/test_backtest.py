@@ -11,6 +11,7 @@ from breaker.store.models import AuditEntry, TripRow
 from breaker.tuning import backtest, history, scratch, worker
 from breaker.tuning.background import Progress
 from breaker.tuning.history import History
+from breaker.tuning.lines import from_stored
 from breaker.tuning.spreads import Histogram, Spread
 from tests.support import eventually, policy
 from tests.support.stored import StoredFleet
@@ -39,7 +40,7 @@ def test_a_draft_is_judged_on_the_last_week_and_changes_nothing(db):
     fleet.report_all([{"cost": 50, "at": clock.rfc3339(clock.now() - 8 * clock.DAY)}] + [{"cost": 1}] * 10)
     entries = AuditEntry.objects.count()
 
-    found = backtest.try_draft(fleet.row, TIGHT)
+    found = backtest.try_draft(fleet.row, policy("name: tight, signal: spend, limit: 3, window: 1h"))
 
     assert [(trip.rule, trip.saved.cost) for trip in found.summary.first_trips] == [("tight", 6)]
     assert found.is_complete
@@ -62,6 +63,24 @@ def test_a_week_past_the_limit_is_cut_to_its_latest_actions_and_says_so(busy_fle
     found = findings(lambda: backtest.measure(busy_fleet.row))
 
     assert (found.summary.total.cost, found.is_complete) == (6 + 7 + 8 + 9, False)
+
+
+def test_a_kept_result_has_the_time_of_its_replay(busy_fleet):
+    before = clock.now()
+    first = findings(lambda: backtest.try_draft(busy_fleet.row, TIGHT))
+    between = clock.now()
+
+    assert before < first.at == backtest.try_draft(busy_fleet.row, TIGHT).at < between
+
+
+def test_readings_follow_new_prices(busy_fleet):
+    busy_fleet.report(usage={"model": "mine", "input": 10**6})
+    peaks = []
+    for price in (1, 2):
+        busy_fleet.set_policy(LOOSE, prices=f"{{mine: {{input: {price}, output: 0}}}}")
+        peaks.append(findings(lambda: backtest.measure(busy_fleet.row)).summary.total.cost)
+
+    assert peaks == [46, 47]
 
 
 def test_readings_outlast_a_new_limit_but_not_a_new_window(busy_fleet):
@@ -100,7 +119,7 @@ def test_history_ends_where_it_stood_when_it_was_opened(busy_fleet, most, is_com
     past = History(busy_fleet.row, 0, most)
     busy_fleet.report(cost=99)
 
-    assert [action.cost for action in past] == list(range(10))[-(most or 0) :]
+    assert [line.report.figures.cost for line in from_stored(past)] == list(range(10))[-(most or 0) :]
     assert past.is_complete == is_complete
 
 

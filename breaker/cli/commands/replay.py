@@ -17,8 +17,8 @@ from breaker.engine import clock
 from breaker.engine.parsing import parse_policy, starter_text
 from breaker.engine.policy.model import Policy
 from breaker.engine.quantities import Unit
-from breaker.tuning.lines import FileLines, from_actions
-from breaker.tuning.replay import Opening, Replay, Summary, Work
+from breaker.tuning.lines import FileLines, from_stored
+from breaker.tuning.replay import Opening, Replay, Summary, Work, budgets_start
 from breaker.tuning.scratch import Scratch
 
 DEFAULT_DAYS = 7
@@ -43,10 +43,10 @@ def run(args: argparse.Namespace) -> None:
     policy = None if args.policy is None else parse_policy(files.read_policy(args.policy), args.policy)
     with closing(Scratch()) as scratch:
         if args.fleet is not None:
-            count, usual = _read_fleet(scratch, args.fleet, args.days or DEFAULT_DAYS)
+            count, replay = _read_fleet(scratch, args.fleet, args.days or DEFAULT_DAYS, policy)
         else:
-            count, usual = _read_file(scratch, args.file), parse_policy(starter_text())
-        replay = Replay(policy or usual, scratch)
+            count = _read_file(scratch, args.file)
+            replay = Replay(policy or parse_policy(starter_text()), scratch)
         if replay.policy.mode == "observe":
             say("This policy's mode is observe, so its rules warn where they would otherwise trip.")
         lines = tracked(scratch.in_order(), "Replaying", lambda done: done / count)
@@ -69,14 +69,15 @@ def _read_file(scratch: Scratch, name: str) -> int:
     return count
 
 
-def _read_fleet(scratch: Scratch, name: str, days: int) -> tuple[int, Policy]:
+def _read_fleet(scratch: Scratch, name: str, days: int, draft: Policy | None) -> tuple[int, Replay]:
     with database.opened():
         from breaker.store import fleets
         from breaker.tuning.history import History
 
         fleet = fleets.get(name)
-        actions = History(fleet, max(clock.now() - days * clock.DAY, 0))
-        return scratch.keep(tracked(from_actions(actions), "Reading")), fleets.policy_of(fleet)
+        policy, start = draft or fleets.policy_of(fleet), max(clock.now() - days * clock.DAY, 0)
+        history = History(fleet, budgets_start(policy, start))
+        return scratch.keep(tracked(from_stored(history), "Reading")), Replay(policy, scratch, start)
 
 
 def _print_json(openings: Iterator[Opening], summary: Summary) -> None:
@@ -95,6 +96,8 @@ def _print_summary(trips: int, summary: Summary) -> None:
         print("There was nothing to replay.")
         return
     print(f"Replayed {_work(summary.total)}, from {_time(summary.first_at)} to {_time(summary.last_at)} UTC.")
+    if summary.refused_asks:
+        print(f"Also replayed {_count(summary.refused_asks, 'ask')} that a trip or a hold had refused.")
     if not summary.rules:
         print("Nothing would have tripped.")
         return

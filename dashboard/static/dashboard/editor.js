@@ -12,6 +12,7 @@
   if (!text) return; // the review has no editor
   const gutter = form.querySelector(".gutter");
   const problems = document.getElementById("problems");
+  const backtest = document.getElementById("backtest");
 
   function numberLines() {
     const lines = text.value.split("\n");
@@ -38,7 +39,18 @@
     editor.scrollTop = gutter.children[line - 1]?.offsetTop - editor.clientHeight / 3;
   }
 
+  // A backtest belongs to the text that it ran on, and an edit may come before its answer or after.
+  let backtested = null;
+  function dropStaleBacktest() {
+    if (text.value !== backtested) backtest.replaceChildren();
+  }
+
   text.addEventListener("input", numberLines);
+  text.addEventListener("input", dropStaleBacktest);
+  backtest.addEventListener("htmx:afterSwap", dropStaleBacktest);
+  form.addEventListener("htmx:beforeRequest", (event) => {
+    if (event.detail.target === backtest) backtested = text.value;
+  });
   problems.addEventListener("htmx:afterSwap", markMistakes);
   problems.addEventListener("click", (event) => {
     if (!event.target.dataset.line) return;
