@@ -105,7 +105,7 @@ paths:
       operationId: export_traces
       summary: Report by OpenTelemetry
       description: |
-        OTLP over HTTP, up to 10,000 spans, plain or gzipped. Spans that follow the GenAI conventions become
+        OTLP over HTTP, up to 100,000 spans and 64 MiB once unpacked. Spans of model calls and tool calls become
         reports, and others are ignored. Answers take OTLP's form, in the encoding of the request.
       tags: [agents]
       security: *agents
@@ -195,8 +195,8 @@ components:
     Usage:
       type: object
       description: |
-        A model call's tokens, which the server prices if `cost` is absent. OpenAI's and Anthropic's own
-        usage objects, with `model` added, are understood too.
+        A model call's tokens, which the server prices if `cost` is absent. The usage objects of OpenAI,
+        Anthropic, Gemini, Bedrock and Cohere, with `model` added, are understood too.
       properties:
         model: *name
         input: {<<: *count, description: Includes `cached` and `cache_write`.}

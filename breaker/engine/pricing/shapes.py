@@ -46,6 +46,7 @@ def _chat(usage: Fields) -> Usage:
             usage, "prompt_tokens_details", "cache_creation_token_details", "ephemeral_1h_input_tokens"
         ),
         audio_input=detail(usage, "prompt_tokens_details", "audio_tokens"),
+        image_input=detail(usage, "prompt_tokens_details", "image_tokens"),
         # Some imitators count reasoning in the total alone.
         output=max(count(usage, "completion_tokens"), count(usage, "total_tokens") - prompt),
         audio_output=detail(usage, "completion_tokens_details", "audio_tokens"),
@@ -171,10 +172,19 @@ def _gemini(usage: Fields) -> Usage:
 
 
 def _gemini_interactions(usage: Fields) -> Usage:
+    def of_modality(side: str, modality: str) -> int:
+        entries = objects(usage, f"{side}_tokens_by_modality")
+        return sum(detail(entry, "tokens") for entry in entries if entry.get("modality") == modality)
+
+    searches = [one for one in objects(usage, "grounding_tool_count") if one.get("type") == "google_search"]
     return Usage(
         input=count(usage, "total_input_tokens") + count(usage, "total_tool_use_tokens"),
         cached=count(usage, "total_cached_tokens"),
         output=count(usage, "total_output_tokens") + count(usage, "total_thought_tokens"),
+        audio_input=max(of_modality("input", "audio") - of_modality("cached", "audio"), 0),
+        audio_output=of_modality("output", "audio"),
+        image_output=of_modality("output", "image"),
+        web_searches=sum(detail(entry, "count") for entry in searches),
     )
 
 
@@ -236,6 +246,12 @@ _GEMINI_OTHERS = (
     ),
 )
 _GEMINI_SPELLINGS = {_camel_case(name): name for name in _GEMINI_COUNTS + _GEMINI_OTHERS}
+_INTERACTIONS_OTHERS = (
+    *("total_tokens", "total_cached_tokens", "total_thought_tokens", "total_tool_use_tokens"),
+    *(f"{side}_tokens_by_modality" for side in ("input", "cached", "output", "tool_use")),
+    *("grounding_tool_count", "initial_input_tokens"),
+    *("total_audio_seconds", "total_audio_video_seconds", "total_standby_seconds"),
+)
 _BEDROCK_OTHERS = (
     *("totalTokens", "cacheReadInputTokens", "cacheWriteInputTokens", "cacheDetails"),
     *("cacheReadInputTokenCount", "cacheWriteInputTokenCount", "invocationLatency", "firstByteLatency"),
@@ -248,7 +264,7 @@ SHAPES = (
     Shape(_GEMINI_COUNTS, _GEMINI_OTHERS, _gemini),
     Shape(
         ("total_input_tokens", "total_output_tokens"),
-        ("total_tokens", "total_cached_tokens", "total_thought_tokens", "total_tool_use_tokens"),
+        _INTERACTIONS_OTHERS,
         _gemini_interactions,
     ),
     Shape(("inputTokens", "outputTokens"), _BEDROCK_OTHERS, _bedrock),

@@ -156,6 +156,76 @@ def test_the_frameworks_own_objects_are_read():
         assert read == Usage(model=CLAUDE, input=900, cached=600, cache_write=200, output=80)
 
 
+def test_openais_own_types_are_read():
+    from openai.types import CompletionUsage, create_embedding_response, images_response
+    from openai.types.audio.transcription import UsageDuration
+    from openai.types.responses import ResponseUsage
+
+    cache = {"cached_tokens": 600, "cache_write_tokens": 200}
+    totals = {"input_tokens": 900, "output_tokens": 80, "total_tokens": 980}
+    chat = {"prompt_tokens": 900, "completion_tokens": 80, "total_tokens": 980}
+    both = {"input": 900, "cached": 600, "cache_write": 200, "output": 80}
+    for theirs, expected in (
+        (
+            CompletionUsage(**chat, prompt_tokens_details=cache | {"audio_tokens": 7, "image_tokens": 9}),
+            both | {"audio_input": 7, "image_input": 9},
+        ),
+        (
+            ResponseUsage(
+                **totals, input_tokens_details=cache, output_tokens_details={"reasoning_tokens": 50}
+            ),
+            both,
+        ),
+        (
+            images_response.Usage(**totals, input_tokens_details={"image_tokens": 800, "text_tokens": 100}),
+            {"input": 900, "image_input": 800, "output": 80},
+        ),
+        (create_embedding_response.Usage(prompt_tokens=900, total_tokens=900), {"input": 900}),
+        (UsageDuration(type="duration", seconds=4.2), {"audio_seconds": 5}),
+    ):
+        assert usage({"model": "m", **theirs.model_dump()}) == Usage(model="m", **expected)
+
+
+def test_anthropics_own_types_are_read():
+    from anthropic.types import Usage as MessageUsage
+    from anthropic.types.beta import BetaUsage
+
+    counts = {"input_tokens": 100, "cache_read_input_tokens": 600, "cache_creation_input_tokens": 200}
+    counts |= {"output_tokens": 80}
+    counts |= {"cache_creation": {"ephemeral_1h_input_tokens": 150, "ephemeral_5m_input_tokens": 50}}
+    searches = {"web_search_requests": 2, "web_fetch_requests": 1}
+    plain = MessageUsage(**counts, server_tool_use=searches, service_tier="standard", speed="fast")
+    passes = [{"type": "compaction", **counts}, {"type": "message", "model": CLAUDE, **counts}]
+
+    assert export_usage(usage({"model": CLAUDE, **plain.model_dump()})) == {
+        "model": CLAUDE,
+        "input": 900,
+        "cached": 600,
+        "cache_write": 200,
+        "cache_write_1h": 150,
+        "output": 80,
+        "web_searches": 2,
+        "service_tier": "fast",
+    }
+    compacted = BetaUsage(**counts, iterations=passes).model_dump()
+    assert price({"model": CLAUDE, **compacted}) == 2 * price({"model": CLAUDE, **counts})
+
+
+def test_an_interaction_with_gemini_counts_its_searches_and_modalities():
+    sent = {
+        "total_input_tokens": 900,
+        "total_cached_tokens": 100,
+        "input_tokens_by_modality": [
+            {"modality": "audio", "tokens": 500},
+            {"modality": "text", "tokens": 400},
+        ],
+        "cached_tokens_by_modality": [{"modality": "audio", "tokens": 100}],
+        "grounding_tool_count": [{"type": "google_search", "count": 3}, {"type": "retrieval", "count": 1}],
+    }
+    expected = Usage(model="m", input=900, cached=100, audio_input=400, web_searches=3)
+    assert usage({"model": "m", **sent}) == expected
+
+
 def test_cohere_is_charged_its_billed_units():
     billed = {"billed_units": {"input_tokens": 12.0, "output_tokens": 5.0}, "tokens": {"input_tokens": 210}}
     assert usage({"model": "command-r", **billed}) == Usage(model="command-r", input=12, output=5)
