@@ -10,7 +10,7 @@ from django.shortcuts import render
 
 from breaker.engine.names import FLEET, kind_of
 from breaker.store.accounts.access import Access
-from breaker.store.models import ActionRow, Fleet, Kill, Scope, TripRow, User
+from breaker.store.models import ActionRow, Fleet, HoldRow, Kill, Scope, TripRow, User
 from dashboard import navigation
 from dashboard.scopes import View, access_of, guard_of, named_fleet
 
@@ -67,8 +67,17 @@ class Frame:
         return self.access.filter(TripRow.objects.real()).current().filter(acknowledged=False).count()
 
     @cached_property
+    def held(self) -> int:
+        """How many holds wait for a person."""
+        return self.access.filter(HoldRow.objects.real()).waiting().count()
+
+    @property
+    def to_decide(self) -> int:
+        return self.waiting + self.held
+
+    @cached_property
     def title_prefix(self) -> str:
-        return (f"({self.waiting}) " if self.waiting else "") + ("Killed · " if self.kills else "")
+        return (f"({self.to_decide}) " if self.to_decide else "") + ("Killed · " if self.kills else "")
 
 
 def frame_of(request: HttpRequest) -> Frame:

@@ -10,6 +10,7 @@ from breaker.store.models import Fleet
 SECTIONS = (
     ("now", "Now"),
     ("trips", "Trips"),
+    ("holds", "Holds"),
     ("agents", "Agents"),
     ("runs", "Runs"),
     ("spend", "Spend"),

@@ -29,6 +29,9 @@ TONES = {
     "reauthorized": "good",
     "released": "good",
     "drill_passed": "good",
+    "held": "warn",
+    "hold_approved": "good",
+    "hold_denied": "bad",
 }
 # What is worth a glance, in this order. The rest is under the entry's details.
 SUMMARIZED = (
@@ -78,6 +81,11 @@ class Entry:
     @cached_property
     def problem(self) -> str:
         return verify.problem_with(self.row)
+
+    @property
+    def hold(self) -> str:
+        """The id of the hold that it is about. A damaged entry links to nothing."""
+        return "" if self.problem else self.record["data"].get("hold", "")
 
     @property
     def summary(self) -> str:

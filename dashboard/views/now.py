@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from breaker.store.models import Scope, TripRow
+from breaker.store.models import HoldRow, Scope, TripRow
 from dashboard.frame import frame_of
 from dashboard.queries import activity, groups, overview
 from dashboard.queries.warnings import warnings
@@ -12,6 +12,7 @@ from dashboard.scopes import requires
 
 GROUPS_SHOWN = 20
 MEMBERS_SHOWN = 4
+HOLDS_SHOWN = 5
 
 
 @requires(Scope.READ)
@@ -22,6 +23,7 @@ def now(request: HttpRequest) -> HttpResponse:
     waiting = [group for group in stopped if not group.key.acknowledged]
     seen = [group for group in stopped if group.key.acknowledged]
     groups.load([*waiting[:GROUPS_SHOWN], *seen[:GROUPS_SHOWN]], MEMBERS_SHOWN)
+    held = frame.access.filter(HoldRow.objects.real()).waiting().brief().select_related("fleet")
     spending = overview.spending(frame.fleets)
     heard = {one.fleet for one in spending}
     live_count, live_agents = overview.live_agents(frame.fleets, frame.kills)
@@ -30,6 +32,8 @@ def now(request: HttpRequest) -> HttpResponse:
         "waiting": waiting[:GROUPS_SHOWN],
         "acknowledged": seen[:GROUPS_SHOWN],
         "not_shown": sum(group.size for group in stopped if not group.shown),
+        "holds": held.order_by("at")[:HOLDS_SHOWN] if frame.held else [],
+        "holds_not_shown": max(frame.held - HOLDS_SHOWN, 0),
         "warnings": warnings(frame.fleets),
         "near": overview.near_limits(frame.fleets),
         "spending": spending,

@@ -55,7 +55,7 @@ def test_no_page_makes_more_queries_as_the_fleet_grows(get, fleet):
     grow(range(2))
     get("/agents/", fleet="main")  # choosing it saves a query from then on
     paths = [
-        *("/", "/status/", "/trips/", "/trips/pause/", "/kills/"),
+        *("/", "/status/", "/trips/", "/trips/pause/", "/kills/", "/holds/"),
         *("/agents/", "/runs/", "/agents/?kind=target"),
         *("/agents/detail/?name=bot-0", "/runs/detail/?name=long", "/subjects/detail/?name=target:next"),
         f"/trips/{TripRow.objects.get(subject='agent:bot-0').id}/",

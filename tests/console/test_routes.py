@@ -25,13 +25,13 @@ PUBLIC = {
 LEAST = {
     ("viewer", "viewer"): """
         console:now console:status console:trips console:agents console:agent console:runs console:run
-        console:spend console:spend_runs
+        console:holds console:spend console:spend_runs
         console:subject console:handoffs console:tuning console:tuning_readings console:readiness
         console:policy console:policy_version console:audit console:audit_csv console:audit_jsonl
         console:tokens console:account mfa_index account_change_password account_reauthenticate
         mfa_reauthenticate mfa_activate_totp mfa_deactivate_totp mfa_view_recovery_codes
         mfa_generate_recovery_codes""",
-    ("viewer", "oncall"): "console:kills console:trip console:group",
+    ("viewer", "oncall"): "console:kills console:trip console:group console:hold",
     ("viewer", "admin"): """
         console:settings console:fleet console:token_revoke console:channels console:upstreams
         console:upstream""",

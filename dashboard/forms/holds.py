@@ -1,0 +1,16 @@
+from typing import Any
+
+from django import forms
+
+from dashboard.forms.base import ReasonField
+
+
+class HoldForm(forms.Form):
+    verb = forms.ChoiceField(choices=[("approve", "approve"), ("deny", "deny")])
+    reason = ReasonField()
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args, use_required_attribute=False)
+        reason = self.fields["reason"]
+        reason.required = self.data.get("verb") == "approve"
+        reason.help_text = "Approving needs one. If you deny, the agent is told what you write."
