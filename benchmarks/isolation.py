@@ -10,12 +10,14 @@ import shutil
 import sys
 import tempfile
 import time
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 from unittest import mock
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from benchmarks import bystander, load
+from benchmarks import bystander
 from benchmarks.bystander import Bystander, repeating
 from benchmarks.filling import add_fleet, fill
 from breaker.engine import clock
@@ -29,6 +31,7 @@ from tests.support.services import Postgres
 
 PERMITS = 100_000
 FROZEN_KILL_SECONDS = 15
+OTLP_HEADERS = {"Content-Type": "application/x-protobuf", "Content-Encoding": "gzip"}
 REPORT = {"agent": "bot", "action": "work", "cost": 1}
 
 
@@ -55,12 +58,11 @@ def largest_export():
     return request.SerializeToString()
 
 
-def exporter(fleet, export, status):
-    body = gzip.compress(export)
-    options = {"headers": {"Content-Type": "application/x-protobuf", "Content-Encoding": "gzip"}}
-    return lambda: fleet.server.request("POST", "/v1/traces", body, token=fleet.token, **options).expect(
-        status
-    )
+def send_export(fleet, body):
+    """The connection, from which the answer can be read."""
+    connection = HTTPConnection("127.0.0.1", fleet.server.port)
+    connection.request("POST", "/v1/traces", body, OTLP_HEADERS | {"Authorization": f"Bearer {fleet.token}"})
+    return closing(connection)
 
 
 def reporter(fleet, reports):
@@ -68,36 +70,48 @@ def reporter(fleet, reports):
     return lambda: fleet.post("reports", body).expect(200)
 
 
-def costly_requests(server):
+def long_lists(server):
     objects = [{"a": 1}] * (MAX_BODY_BYTES // MAX_REPORTS // 9)
     with server:
-        watcher, fleet = Bystander(server), server.fleet(text=load.POLICY)
-        plain, stopped = server.fleet(BUDGET), server.fleet()
+        watcher, fleet, stopped = Bystander(server), server.fleet(BUDGET), server.fleet()
         with watcher.watching("None", fleet):
             pass
         server.admin.kill(stopped)
-        runs = itertools.count()
+        steps = itertools.count()
 
         def loop_while_stopped():
-            reports = [
-                REPORT | {"run": f"run-{next(runs) // 5}", "result": "same"} for _ in range(MAX_REPORTS)
-            ]
-            stopped.post("reports", reports).expect(200)
+            runs = [f"run-{next(steps) // 5}" for _ in range(MAX_REPORTS)]
+            stopped.post("reports", [REPORT | {"run": run, "result": "same"} for run in runs]).expect(200)
 
-        for fault, culprit, send, threads in (
-            ("A killed fleet keeps reporting", stopped, loop_while_stopped, 2),
-            ("Lists of 1,000 reports", plain, reporter(plain, [REPORT] * MAX_REPORTS), 4),
-            (
-                "Lists of 4 MB of small objects",
-                plain,
-                reporter(plain, [REPORT | {"args": objects}] * MAX_REPORTS),
-                2,
-            ),
-            ("OTLP: 2 million empty groups", plain, exporter(plain, b"\x0a\x00" * 2_000_000, 413), 2),
-            (f"OTLP: {MAX_SPANS:,} spans", plain, exporter(plain, largest_export(), 200), 1),
+        large = [REPORT | {"args": objects}] * MAX_REPORTS
+        for fault, culprit, send in (
+            ("Lists of 1,000 reports", fleet, reporter(fleet, [REPORT] * MAX_REPORTS)),
+            ("Lists of 4 MB of small objects", fleet, reporter(fleet, large)),
+            ("A killed fleet reports 1,000 loops", stopped, loop_while_stopped),
         ):
-            with watcher.watching(fault, culprit), repeating(send, threads=threads):
-                time.sleep(bystander.SECONDS / 2 if threads == 1 else bystander.SECONDS)
+            with watcher.watching(fault, culprit), repeating(send, threads=2):
+                time.sleep(bystander.SECONDS)
+
+
+def large_exports(server):
+    empty_groups, spans = gzip.compress(b"\x0a\x00" * 2_000_000), gzip.compress(largest_export())
+    with server:
+        watcher, fleet = Bystander(server), server.fleet(BUDGET)
+
+        def send_empty_groups():
+            with send_export(fleet, empty_groups) as connection:
+                assert connection.getresponse().status == 413
+
+        def has_actions():
+            time.sleep(1)
+            return server.admin.get("actions", fleet=fleet.name, limit=1).results
+
+        with watcher.watching("OTLP: 2 million empty groups", fleet), repeating(send_empty_groups, threads=2):
+            time.sleep(bystander.SECONDS)
+        # All of the reading, and the first seconds of the booking, which goes on in equal steps.
+        with watcher.watching(f"OTLP: {MAX_SPANS:,} spans", fleet), send_export(fleet, spans):
+            eventually(has_actions, seconds=300)
+            time.sleep(bystander.SECONDS)
 
 
 def mass_expiry(server):
@@ -152,7 +166,8 @@ def frozen_server(server):
 
 
 SCENARIOS = {
-    one.__name__: one for one in (costly_requests, mass_expiry, clock_jump, full_disk, frozen_server)
+    one.__name__: one
+    for one in (long_lists, large_exports, mass_expiry, clock_jump, full_disk, frozen_server)
 }
 
 
