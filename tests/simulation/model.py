@@ -6,6 +6,8 @@ Time is in whole seconds, and `turn` orders what happens within one.
 from dataclasses import dataclass, field
 from decimal import Decimal
 
+from tests.simulation.holds_model import Holds
+
 DAY = 86_400
 BUDGET = "spend"
 
@@ -34,6 +36,7 @@ class Action:
     name: str
     cost: Decimal
     is_unknown: bool = False  # a model call that gave no estimate
+    args: str | None = None
     at: int = 0
     turn: int = 0
     state: str = "open"
@@ -46,6 +49,10 @@ class Action:
     @property
     def wanted(self):
         return Decimal("1e-9") if self.is_unknown else self.cost
+
+    @property
+    def content(self):
+        return self.agent, self.run, self.name, self.cost, self.args
 
     @property
     def subjects(self):
@@ -70,6 +77,7 @@ class Model:
         self.actions, self.grants = [], []
         self.breakers, self.restarted = {}, {}
         self.kills = []
+        self.holds = Holds()
 
     def set_rules(self, rules):
         self.rules = rules
@@ -77,6 +85,7 @@ class Model:
         self.grants = [grant for grant in self.grants if grant[0] in self.counting_since]
 
     def expire(self):
+        self.holds.expire(self.now)
         due = [action for action in self.actions if action.state == "open" and action.expires <= self.now]
         for action in sorted(due, key=lambda action: action.expires):
             action.state, action.booked = "lost", action.expires
@@ -85,16 +94,11 @@ class Model:
             breaker.probing = breaker.probing and self.now < breaker.probe_ends
 
     def ask(self, action, ttl):
-        subjects = action.subjects.values()
-        breakers = [self.breakers[subject] for subject in subjects if subject in self.breakers]
-        if any(subject in self.kills for subject in subjects):
-            return "killed"
-        for breaker in breakers:
-            if not breaker.probing:
-                return "open"
-            if len(breaker.probed) == breaker.probe_size:
-                return "half_open"
-        over, held = [], []
+        if stop := self._stop(action):
+            return stop
+        if self.holds.is_denied(action, self.now):
+            return "denied"
+        over, reserved = [], []
         for rule, subject in self._rules_for(action, [BUDGET, "actions"]):
             wanted = action.wanted if rule.meter.signal == BUDGET else 1
             if not wanted and rule.effect == "cap":
@@ -103,11 +107,13 @@ class Model:
             if wanted > room:
                 over.append((rule, subject))
             elif wanted and wanted + self.reserved(rule.meter, subject) > room:
-                held.append(rule)
+                reserved.append(rule)
         if self._fire(over, action):
             return "open"
-        if over or held:
+        if over or reserved:
             return "refused"
+        if not self.holds.admits(action, self.now):
+            return "held"
         action.at, action.turn, action.expires = self.now, self.turn, self.now + ttl
         self._admit(action)
         return "allowed"
@@ -184,6 +190,18 @@ class Model:
     def room(self, rule, subject):
         mine = [grant for grant in self.grants if grant[:2] == (rule.meter, subject)]
         return rule.limit + sum(amount for _, _, amount, at in mine if self._in_window(rule.meter, at))
+
+    def _stop(self, action):
+        subjects = action.subjects.values()
+        breakers = [self.breakers[subject] for subject in subjects if subject in self.breakers]
+        if any(subject in self.kills for subject in subjects):
+            return "killed"
+        for breaker in breakers:
+            if not breaker.probing:
+                return "open"
+            if len(breaker.probed) == breaker.probe_size:
+                return "half_open"
+        return None
 
     def _in_window(self, meter, at):
         return {"60s": self.now - at <= 60, "day": at // DAY == self.now // DAY, "": True}[meter.window]

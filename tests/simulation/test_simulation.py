@@ -35,7 +35,7 @@ class Simulation:
         self.ids = []
         self.seen = Counter()
 
-    def step(self):
+    def weights(self):
         weights = {self.ask: 34, self.settle: 26, self.resume: 20, self.wait: 9, self.edit_policy: 3}
         weights |= {self.pause: 1, self.kill: 1, self.release: 4, self.restart: 2, self.collide: 2}
         if any(breaker.probing for breaker in self.model.breakers.values()):
@@ -44,6 +44,10 @@ class Simulation:
                 self.settle: 14,
                 self.wait: 14,
             }  # so that probes run their course
+        return weights
+
+    def step(self):
+        weights = self.weights()
         self.model.turn += 1
         self.chance.choices(list(weights), list(weights.values()))[0]()
         self.compare()
@@ -51,9 +55,13 @@ class Simulation:
     def ask(self):
         pick = self.chance.choice
         action, ttl = Action(pick("ab"), pick("rs"), pick(["read", "pay"]), pick(COSTS)), pick(TTLS)
+        action.is_unknown = not action.cost and pick([True, False])
+        self.send_ask(action, ttl)
+
+    def send_ask(self, action, ttl):
         body = {"agent": action.agent, "run": action.run, "action": action.name, "cost": str(action.cost)}
-        if not action.cost and pick([True, False]):
-            action.is_unknown = True
+        body["args"] = action.args
+        if action.is_unknown:
             body |= {"kind": "model", "cost": None}
         [answer] = ledger.apply(FLEET, [parse_ask(json.dumps({**body, "ttl": ttl}).encode())])
         verdict = "allowed" if isinstance(answer, Permit) else answer.reason
@@ -125,8 +133,11 @@ class Simulation:
             )
             for number, meter in enumerate(meters)
         ]
-        fleets.save(FLEET, policy(*map(as_yaml, rules)), Actor("ana"))
+        fleets.save(FLEET, policy(*map(as_yaml, rules), *self.more_rules()), Actor("ana"))
         self.model.set_rules(rules)
+
+    def more_rules(self):
+        return []
 
     def pause(self):
         subject = self.chance.choice(SUBJECTS)
