@@ -33,6 +33,26 @@ def test_a_stop_that_was_answered_survives_sigkill(any_installation):
         assert (tripped.ask().reason, killed.ask().reason) == ("open", "killed")
 
 
+def test_sigkill_loses_no_hold_or_decision(any_installation):
+    with any_installation as server:
+        fleet, admin = server.fleet("name: wires, signal: actions, limit: 0, effect: hold"), server.admin
+        holds = {name: fleet.ask(args=name).hold for name in ("waiting", "used", "approved", "denied")}
+        admin.approve(holds["used"]).expect(200)
+        fleet.ask(args="used").expect(200)
+        admin.approve(holds["approved"]).expect(200)
+        admin.deny(holds["denied"]).expect(200)
+
+        server.restart()
+
+        assert {
+            one["state"]: one["id"] for one in fleet.list("holds") if one["args"] == one["state"]
+        } == holds
+        assert fleet.ask(args="waiting").hold == holds["waiting"]
+        assert fleet.ask(args="used").expect(429).hold != holds["used"]
+        assert [fleet.ask(args="approved").status for _ in range(2)] == [200, 429]
+        assert fleet.ask(args="denied").reason == "denied"
+
+
 def test_a_killed_worker_is_replaced(own_server):
     with Traffic(own_server.fleet(BUDGET)) as traffic:
         traffic.wait_for(200)

@@ -57,3 +57,18 @@ def test_a_kill_on_one_server_holds_on_the_other(postgres_server, second):
 
     assert traffic.statuses_since(killed_at) == {423}
     traffic.assert_books_match()
+
+
+def test_fifty_racing_asks_on_two_servers_use_one_approval_once(postgres_server, second):
+    fleet = postgres_server.fleet("name: wires, signal: actions, limit: 0, effect: hold")
+
+    def race():
+        servers = [postgres_server, second] * 25
+        return concurrently(lambda server: fleet.through(server).ask(args={"to": "a"}), servers, threads=50)
+
+    (hold,) = {reply.expect(429).hold for reply in race()}
+    postgres_server.admin.approve(hold).expect(200)
+    replies = race()
+
+    assert sorted(reply.status for reply in replies) == [200] + [429] * 49
+    assert sorted(one["state"] for one in fleet.list("holds")) == ["used", "waiting"]
