@@ -12,6 +12,7 @@ BENCHMARKS = (
     "overload",
     "isolation",
     "fleets",
+    "holds",
     "client_overhead",
     "console",
     "replay",
