@@ -7,7 +7,7 @@ from msgspec import Struct, field, structs
 
 from breaker.engine.answers import Answer, Refusal
 from breaker.engine.clock import Instant
-from breaker.engine.commands import Ask, Command, Figures, Report, Reports
+from breaker.engine.commands import Actor, ApproveHold, Ask, Command, DenyHold, Report, Reports
 from breaker.engine.decide import decide
 from breaker.engine.decisions import booking
 from breaker.engine.decisions.draft import Draft
@@ -47,11 +47,12 @@ class Effects(Struct):
     trips: int = 0
     warnings: int = 0
     capped: int = 0
+    held: int = 0
     saved: Work = field(default_factory=Work)
 
 
 class Summary(Struct):
-    """`saved` assumes that agents obey, and that nobody re-authorizes."""
+    """`saved` assumes that agents obey, that nobody re-authorizes, and that what ran is approved if held."""
 
     total: Work = field(default_factory=Work)
     saved: Work = field(default_factory=Work)
@@ -95,6 +96,8 @@ class Replay:
         assert at is not None
         self._scratch.spill()
         self.rows.actions.clear()  # ids are already unique, and no permit stays open
+        self.rows.holds.clear()  # nor does any hold
+        self.rows.hold_ids.clear()
         self._events = []
         self.now = max(self.now, at - 1)
         report = structs.replace(line.report, id=str(line.number))
@@ -102,7 +105,7 @@ class Replay:
         if at < self._start:
             self._decide(Reports([] if line.was_refused else [report]), self._budgets_only)
             return action, []
-        refusal = self._ask(call, report, line.estimate) if line.asked else self._tell(call, report)
+        refusal = self._ask(call, report, line) if line.asked else self._tell(call, report)
         openings = self._note_events(line.number, at)
         self._note_action(action, refusal, line.was_refused)
         return action, openings
@@ -114,13 +117,27 @@ class Replay:
         booking.take_figures(self.policy, action, report.figures)
         return action
 
-    def _ask(self, call: Call, report: Report, estimate: Figures | None) -> Refusal | None:
-        figures = estimate or report.figures
-        answer = self._decide(Ask(call=call, figures=figures, id=report.id, arguments=report.arguments))
+    def _ask(self, call: Call, report: Report, line: Line) -> Refusal | None:
+        figures = line.estimate or report.figures
+        ask = Ask(call=call, figures=figures, id=report.id, arguments=report.arguments)
+        answer = self._decide(ask)
+        if isinstance(answer, Refusal) and answer.hold:
+            self._effects(answer.rule or "").held += 1
+            self._end_hold(answer.hold, approve=not line.was_refused)
+            answer = answer if line.was_refused else self._decide(ask)
         if isinstance(answer, Refusal):
             return answer
         self._decide(Reports([report]))
         return None
+
+    def _end_hold(self, hold_id: str, *, approve: bool) -> None:
+        hold = self.rows.holds[hold_id]
+        assert hold is not None
+        if not approve:
+            self._decide(DenyHold(hold=hold_id, by=Actor("replay")))
+            return
+        for number in range(hold.approvals):
+            self._decide(ApproveHold(hold=hold_id, by=Actor(f"replay-{number}"), reason="It ran."))
 
     def _tell(self, call: Call, report: Report) -> Refusal | None:
         earlier = stops(Draft(self.policy, self.rows, self.now), call.subjects().values())
@@ -150,7 +167,7 @@ class Replay:
     def _note_action(self, action: Action, refusal: Refusal | None, was_refused: bool) -> None:
         summary = self.summary
         summary.first_at, summary.last_at = summary.first_at or action.at, action.at
-        if refusal and refusal.trip is None:
+        if refusal and refusal.trip is None and refusal.hold is None:
             self._effects(refusal.rule or "").capped += 1
         if was_refused:
             summary.refused_asks += 1

@@ -24,9 +24,9 @@ def replay(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("DJANGO_SETTINGS_MODULE", "")  # `main` sets it
 
-    def replay(lines, *options, rules=(BUDGET,), status=0):
+    def replay(lines, *options, rules=(BUDGET,), status=0, **top):
         (tmp_path / "in.jsonl").write_bytes(lines if isinstance(lines, bytes) else "\n".join(lines).encode())
-        (tmp_path / "policy.yaml").write_text(policy(*rules))
+        (tmp_path / "policy.yaml").write_text(policy(*rules, **top))
         assert main(["replay", "in.jsonl", "--policy", "policy.yaml", *options]) == status
         printed = capsys.readouterr()
         return json.loads(printed.out) if "--json" in options and not status else printed
@@ -154,3 +154,16 @@ def test_a_fleet_and_its_export_trip_where_it_did_live(any_server):
 
     assert tripped(json.loads(from_fleet.stdout)) == [("run:r", "loop", live)]
     assert tripped(json.loads(from_export.stdout)) == [("run:r", "loop", 1)]  # newest first
+
+
+def test_facts_are_read_from_arguments_and_an_action_that_asked_is_held(replay):
+    rule = "name: big, signal: amounts.refund, limit: 500, window: action, effect: hold"
+    options = {"rules": [rule], "tools": "{work: {amounts: {refund: order.sum}}}"}
+    asked = {"expires_at": "2026-03-01T10:00:00Z"}
+    lines = [line(n, args={"order": {"sum": amount}}, **asked) for n, amount in enumerate([40, 900, 900])]
+    lines.append(line(9, args={"order": {"sum": 700}}))
+
+    big = replay(lines, "--json", **options)["rules"]["big"]
+
+    assert (big["held"], big["warnings"], big["capped"], big["saved"]["actions"]) == (2, 1, 0, 0)
+    assert 'Rule "big" would have held 2 actions for a person' in replay(lines, **options).out

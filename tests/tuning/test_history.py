@@ -60,8 +60,20 @@ def test_a_held_ask_is_replayed():
     fleet = StoredFleet(f"{BUDGET}, window: action, effect: hold")
     assert fleet.ask(cost=4).reason == "held"
 
-    assert replayed(fleet, f"{BUDGET}, window: action, effect: hold").rules["budget"].capped == 1
+    assert replayed(fleet, f"{BUDGET}, window: action, effect: hold").rules["budget"].held == 1
     assert replayed(fleet, BUDGET).trips == 1
+
+
+def test_a_drafts_hold_is_counted_and_taken_as_approved():
+    fleet = StoredFleet("name: budget, signal: spend, limit: 1000")
+    for _ in range(105):  # more than may wait at once
+        act(fleet, cost=1)
+    wires = "name: wires, signal: actions, limit: 0, effect: hold, approvals: 2"
+
+    summary = replayed(fleet, wires, "name: budget, signal: spend, limit: 103")
+
+    assert (summary.rules["wires"].held, summary.rules["wires"].capped) == (103, 0)
+    assert (summary.trips, summary.saved.actions) == (1, 2)
 
 
 def test_an_action_asks_with_its_estimate_and_is_booked_at_its_cost():

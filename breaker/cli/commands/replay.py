@@ -107,6 +107,9 @@ def _print_summary(trips: int, summary: Summary) -> None:
         for name, one in summary.rules.items()
     ]
     print_table([("RULE", "TRIPS", "WARNINGS", "CAPPED", "SAVED"), *rows])
+    for name, one in summary.rules.items():
+        if one.held:
+            print(f'\nRule "{name}" would have held {_count(one.held, "action")} for a person to approve.')
     for trip in summary.first_trips:
         print(f"\nLine {trip.line}, {_time(trip.at)}: {trip.detail}\n  That saves {_work(trip.saved)}.")
     if unshown := trips - len(summary.first_trips):
