@@ -9,7 +9,7 @@ from breaker.api.base import Endpoint, operation
 from breaker.api.paging import Pager, PeriodQuery, page_of, within_period
 from breaker.store import audit
 from breaker.store.audit import background_check
-from breaker.store.models import Scope
+from breaker.store.models import AuditEntry, Scope
 
 
 class AuditEntrySerializer(fields.Output):
@@ -23,6 +23,11 @@ class AuditEntrySerializer(fields.Output):
     subject = fields.TextOrNull()
     trip = fields.TextOrNull()
     mac = serializers.CharField(help_text="The chain's head as of this entry.")
+    problem = serializers.SerializerMethodField(help_text="Null if the entry and its link verified just now.")
+
+    def get_problem(self, entry: AuditEntry) -> str | None:
+        problem = self.context["problems"].get(entry.number)
+        return f"This entry {problem}." if problem else None
 
     def get_fields(self) -> dict[str, serializers.Field]:  # type: ignore[type-arg]
         details = serializers.DictField(help_text="What else the kind records, such as what was in flight.")
@@ -60,7 +65,11 @@ class Audit(Endpoint):
         if query.get("kind"):
             rows = rows.filter(kind__in=query["kind"])
         rows = within_period(rows, query)
-        return Pager(self, "-number").page(rows, AuditEntrySerializer, weigh=lambda entry: len(entry.text))
+        page = Pager(self, "-number").page(rows, lambda entry: entry, weigh=lambda entry: len(entry.text))
+        entries = page.data["results"]
+        checked = {"problems": background_check.check_shown(entries)}
+        page.data["results"] = AuditEntrySerializer(entries, many=True, context=checked).data
+        return page
 
 
 class Verification(Endpoint):

@@ -65,6 +65,7 @@ def label_of(kind: str) -> str:
 @dataclass
 class Entry:
     row: AuditEntry
+    problem: str
 
     @cached_property
     def record(self) -> dict[str, Any]:
@@ -78,9 +79,9 @@ class Entry:
     def tone(self) -> str:
         return TONES.get(self.row.kind, "quiet")
 
-    @cached_property
-    def problem(self) -> str:
-        return verify.problem_with(self.row)
+    @property
+    def is_damaged(self) -> bool:
+        return self.problem not in ("", verify.UNCHECKED)
 
     @property
     def hold(self) -> str:

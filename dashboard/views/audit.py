@@ -33,12 +33,15 @@ def audit(request: HttpRequest) -> HttpResponse:
     if before := form.cleaned_data.get("before"):
         rows = rows.filter(number__lt=before)
     found = list(rows[: SIZE + 1])
+    problems = background_check.check_shown(found[:SIZE])
+    newest, rounds = background_check.check_newest(), background_check.state()
     context: dict[str, Any] = {
-        "entries": [Entry(row) for row in found[:SIZE]],
+        "entries": [Entry(row, problems.get(row.number, "")) for row in found[:SIZE]],
         "older": found[SIZE - 1].number if len(found) > SIZE else None,
-        "newest": background_check.check_newest(),
+        "newest": newest,
         "checked_now": background_check.NEWEST,
-        "full_check": background_check.state(),
+        "full_check": rounds,
+        "problem": rounds.problem or background_check.first_damage(problems) or newest.problem,
     }
     return render_form(request, "dashboard/audit.html", form, **context)
 
@@ -59,13 +62,15 @@ def export(request: HttpRequest, extension: str) -> HttpResponseBase:
 
 
 async def _stream(
-    entries: QuerySet[AuditEntry], header: str, write: Callable[[list[AuditEntry]], str]
+    entries: QuerySet[AuditEntry], header: str, write: Callable[[list[dict[str, Any]]], str]
 ) -> AsyncIterator[str]:
     """Asynchronous, or Django would gather it all in memory. No cursor stays open for a slow reader."""
 
     def batch(after: int) -> tuple[str, int | None]:
         rows = list(entries.filter(number__gt=after).order_by("number")[:EXPORT_BATCH])
-        return write(rows), rows[-1].number if len(rows) == EXPORT_BATCH else None
+        problems = background_check.check_shown(rows)
+        text = write([exports.record_of(row, problems.get(row.number, "")) for row in rows])
+        return text, rows[-1].number if len(rows) == EXPORT_BATCH else None
 
     yield header
     after: int | None = 0

@@ -22,12 +22,13 @@ def test_an_intact_log_gives_its_head(api, shop):
     assert state["head"] == verify.verify().head == api.get("audit").results[0]["mac"]
 
 
-def test_a_changed_entry_shows_at_once_if_new_and_after_a_round_if_old(api, shop, monkeypatch):
+def test_a_changed_entry_shows_at_once_only_if_it_is_among_the_newest(api, shop, monkeypatch):
     AuditEntry.objects.filter(number=1).update(actor="nobody")
+    with monkeypatch.context() as patch:
+        patch.setattr(background_check, "NEWEST", 1)
+        assert api.get("audit/verification").intact
     assert api.get("audit/verification").problem.startswith("entry 1 was changed")
 
-    monkeypatch.setattr(background_check, "NEWEST", 1)
-    assert api.get("audit/verification").intact
     background_check.advance()
     state = api.get("audit/verification")
     assert not state.intact and state.checked_in_full_at

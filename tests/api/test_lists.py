@@ -29,6 +29,7 @@ def test_a_longer_list_takes_no_more_queries(api, make_fleet):
     before = {route: count_queries(api, route) for route in LISTS}
     grow(api, make_fleet, range(1, 6))
     assert {route: count_queries(api, route) for route in LISTS} == before
+    assert before.pop("audit") <= 4  # one more, to verify its links
     assert max(before.values()) <= 3
 
 

@@ -92,7 +92,47 @@ def test_a_changed_entry_is_shown_marked_and_exported(viewer, damage):
 
     assert "Chain broken" in page and "Entry 2 was changed" in page
     assert page.count("This entry was changed") == 1
-    assert "".join(chunks(viewer.get("/audit/export.jsonl"))).count("\n") == 3
+    lines = map(json.loads, "".join(chunks(viewer.get("/audit/export.jsonl"))).splitlines())
+    rows = csv.DictReader(io.StringIO("".join(chunks(viewer.get("/audit/export.csv")))))
+    listed = reversed(viewer.get("/api/v1/audit").json()["results"])
+    for records in (lines, rows, listed):  # the fourth entry is the alarm
+        assert [bool(record.get("problem")) for record in records] == [False, True, False, False]
+
+
+@pytest.mark.parametrize("path", ["/audit/", "/audit/export.csv", "/api/v1/audit"])
+def test_old_damage_raises_one_alarm_as_soon_as_it_is_shown(viewer, monkeypatch, path):
+    monkeypatch.setattr(background_check, "NEWEST", 2)
+    log(9)
+    background_check.advance()
+    AuditEntry.objects.filter(number=2).update(actor="eve")
+    unseen = viewer.get("/audit/?kind=killed").text
+    assert "Chain intact" not in unseen and "newest 2 of 9 were checked just now" in unseen
+
+    for _ in range(2):
+        response = viewer.get(path)
+        assert "was changed" in ("".join(chunks(response)) if response.streaming else response.text)
+        assert AuditEntry.objects.filter(kind="audit_broken").count() == 1
+        background_check.advance()
+
+    assert "Entry 2 was changed" in viewer.get("/audit/?kind=killed").text
+
+
+def test_an_entry_that_was_taken_out_shows_at_the_one_after_it(viewer, monkeypatch):
+    monkeypatch.setattr(background_check, "NEWEST", 2)
+    log(9)
+    AuditEntry.objects.filter(number=2).delete()
+
+    assert "Entry 3 comes after an entry that is missing" in viewer.get("/audit/").text
+
+
+def test_a_resume_by_two_people_shows_both_with_their_reasons(viewer):
+    people = [{"actor": "ana", "reason": "fixed"}, {"actor": "ben", "reason": "checked"}]
+    audit.record("reauthorized", Actor("ben"), fleet="shop", reason="checked", approved_by=people)
+
+    page = viewer.get("/audit/").text
+
+    assert "<strong>ana</strong> and <strong>ben</strong>" in page
+    assert "ana: “fixed”" in page and "ben: “checked”" in page
 
 
 def test_entries_under_an_earlier_key_are_not_said_to_be_checked(client_as, settings):
@@ -100,7 +140,12 @@ def test_entries_under_an_earlier_key_are_not_said_to_be_checked(client_as, sett
     settings.BREAKER_AUDIT_KEY = "a replacement for the lost one"
     audit.adopt_key(SYSTEM, "lost")
 
-    assert "For 2 that another key signed, only the links" in client_as("viewer").get("/audit/").text
+    page = client_as("viewer").get("/audit/").text
+
+    assert "For 2 that another key signed, only the links" in page
+    assert (
+        page.count("This entry was signed with an earlier key") == 2 and not background_check.state().problem
+    )
 
 
 def test_a_cut_tail_shows(viewer):
@@ -117,7 +162,7 @@ def test_the_background_check_finds_old_damage_that_a_page_view_does_not_reach(v
     AuditEntry.objects.filter(number=5).delete()
 
     background_check.advance()
-    assert "has not ended yet" in viewer.get("/audit/").text
+    assert "has not ended yet" in viewer.get("/audit/?before=5").text
     for _ in range(5):
         background_check.advance()
 
@@ -162,7 +207,9 @@ def test_an_export_comes_in_batches_and_can_be_verified_with_the_key(viewer, mon
 def test_no_cell_is_a_formula_however_a_spreadsheet_splits_it(text, delimiter):
     entry = AuditEntry(text=json.dumps({"actor": text, "reason": text, "data": {"detail": text}}))
 
-    rows = csv.reader(io.StringIO(exports.as_csv([entry]), newline=""), delimiter=delimiter)
+    rows = csv.reader(
+        io.StringIO(exports.as_csv([exports.record_of(entry)]), newline=""), delimiter=delimiter
+    )
 
     assert not [cell for row in rows for cell in row if cell.lstrip().startswith(tuple("=+-@＝"))]
 

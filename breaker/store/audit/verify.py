@@ -2,12 +2,15 @@
 
 import hmac
 from bisect import bisect_right
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from operator import itemgetter
 
 from breaker.store.audit import columns_of, key_id, sign
 from breaker.store.models import AuditEntry, Installation
+
+UNCHECKED = "was signed with an earlier key, so only its place in the chain was checked"
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,24 @@ def verify(
     return Verification(number, head, problem, unchecked)
 
 
+def problems_among(entries: Sequence[AuditEntry]) -> dict[int, str]:
+    """By number: what is wrong with each entry or its link to the one before, or else `UNCHECKED`."""
+    macs = {0: ""} | {entry.number: entry.mac for entry in entries}
+    before = {entry.number - 1 for entry in entries} - macs.keys()
+    macs.update(AuditEntry.objects.filter(number__in=before).values_list("number", "mac"))
+    foreign = {entry.number for entry in entries if entry.key_id != key_id()}
+    accepted = _accepted_stretches() if foreign else []
+    found = {}
+    for entry in entries:
+        is_accepted = entry.number in foreign and _is_within(accepted, entry.number)
+        previous = macs.get(entry.number - 1)
+        if problem := _problem(entry, entry.number, previous, is_accepted=is_accepted):
+            found[entry.number] = problem
+        elif is_accepted:
+            found[entry.number] = UNCHECKED
+    return found
+
+
 def problem_with(entry: AuditEntry) -> str:
     """What is wrong with one entry, leaving aside its place in the chain."""
     if not hmac.compare_digest(sign(entry.text).encode(), entry.mac.encode()):
@@ -56,11 +77,13 @@ def problem_with(entry: AuditEntry) -> str:
     return ""
 
 
-def _problem(entry: AuditEntry, number: int, previous: str, *, is_accepted: bool) -> str:
+def _problem(entry: AuditEntry, number: int, previous: str | None, *, is_accepted: bool) -> str:
     if entry.number != number:
         return "is missing"
     if not is_accepted and (problem := problem_with(entry)):
         return problem
+    if previous is None:
+        return "comes after an entry that is missing"
     with suppress(ValueError, LookupError, TypeError):  # text that nothing vouches for may be anything
         if entry.content["previous"] == previous:
             return ""

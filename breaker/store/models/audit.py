@@ -1,9 +1,11 @@
 import json
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 from django.db import models
 
+from breaker.engine import clock
 from breaker.store import locks
 from breaker.store.models.fleets import new_stamp
 
@@ -64,14 +66,32 @@ class AuditEntry(models.Model):
         content: dict[str, Any] = json.loads(self.text)
         return content
 
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        """The content, or the columns if the text was damaged. Such an entry must still be shown."""
+        with suppress(ValueError, TypeError, KeyError):
+            if isinstance(self.content["data"], dict):
+                return self.content
+        columns = {
+            name: getattr(self, name) for name in ("number", "kind", "fleet", "subject", "actor", "trip")
+        }
+        at = clock.rfc3339(clock.from_datetime(self.at))
+        return columns | {"at": at, "data": {"unreadable": self.text}}
+
     @property
     def reason(self) -> str:
-        return str(self.content["reason"])
+        return str(self.record.get("reason", ""))
 
     @property
     def via(self) -> str:
-        return str(self.content["via"])
+        return str(self.record.get("via", ""))
 
     @property
     def data(self) -> dict[str, Any]:
-        return dict(self.content["data"])
+        return dict(self.record["data"])
+
+    @property
+    def approvers(self) -> list[dict[str, str]]:
+        """The `actor` and `reason` of each person behind a decision that took several."""
+        people = self.data.get("approved_by")
+        return people if isinstance(people, list) and len(people) > 1 else []
