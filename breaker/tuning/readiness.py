@@ -163,7 +163,7 @@ def _chain() -> Item:
     if newest.number > background_check.NEWEST and not last_round.ended_at:
         finding = "Its newest entries do. The background check of the rest has not finished yet."
         return Item(title, "unknown", finding, "To verify all of it now:", "breaker audit verify")
-    return Item(title, "ready", f"The chain holds up to entry {newest.number:,}.")
+    return Item(title, "ready", "No check has found a changed or missing entry.")
 
 
 def _channels(fleet: Fleet) -> Item:

@@ -137,6 +137,8 @@ class Access:
 
     @cached_property
     def _roles(self) -> dict[int, str]:
+        if self.user.role == Role.ADMIN:  # no role in a fleet is higher
+            return {}
         return dict(Membership.objects.filter(user=self.user).values_list("fleet_id", "role"))
 
     def _role_scopes(self, fleet: Fleet | int | None) -> frozenset[str]:
@@ -144,7 +146,7 @@ class Access:
         fleet_id = fleet.id if isinstance(fleet, Fleet) else fleet
         if not self.user.is_active or self._only_fleet_id not in (None, fleet_id):
             return frozenset()
-        role = self._roles.get(fleet_id) if fleet_id and self.user.role != Role.ADMIN else None
+        role = self._roles.get(fleet_id) if fleet_id else None
         return self.user.scopes | Role(role).scopes if role else self.user.scopes
 
     def _within_token(self, scopes: frozenset[str]) -> frozenset[str]:
