@@ -54,6 +54,17 @@ def kind_of(subject: str) -> str:
     return subject.partition(":")[0]
 
 
+def subject_name(subject: str) -> str:
+    """For people: "billing" for "agent:billing"."""
+    return "the whole fleet" if subject == FLEET else subject.partition(":")[2]
+
+
+def subject_phrase(subject: str) -> str:
+    """For people: "agent billing", or "customer acme" for "labels.customer:acme"."""
+    name = subject_name(subject)
+    return name if subject == FLEET else f"{kind_of(subject).removeprefix('labels.')} {name}"
+
+
 def new_id(now: Instant) -> str:
     """An id that sorts by time, which keeps its index compact. It is no secret."""
     return f"{now:x}{random.getrandbits(32):08x}"

@@ -1,6 +1,6 @@
 """Exact numbers: counts are integers, everything else a decimal with nine places."""
 
-from decimal import Decimal
+from decimal import ROUND_CEILING, Decimal
 from enum import StrEnum
 from typing import TypeAlias
 
@@ -16,6 +16,13 @@ SMALLEST = Decimal("1e-9")
 def exact(value: Decimal) -> Decimal:
     """Round to nine places, and no higher than the largest quantity that is accepted."""
     return min(value, LARGEST).quantize(SMALLEST)
+
+
+def rounded_up(value: Quantity) -> Quantity:
+    """To cents, or two significant digits below ten cents. Upwards, so that a limit passed looks passed."""
+    if isinstance(value, int) or not value:
+        return value
+    return value.quantize(Decimal(1).scaleb(-min(9, max(2, 1 - value.adjusted()))), ROUND_CEILING)
 
 
 def text(value: Quantity) -> str:

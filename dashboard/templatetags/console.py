@@ -2,26 +2,25 @@
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from decimal import ROUND_CEILING, Decimal
 
 from django import template
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 
-from breaker.engine import clock, quantities
+from breaker.engine import clock, names, quantities
 from breaker.engine.commands import GrantRequest
 from breaker.engine.quantities import Quantity, Unit
 from breaker.engine.state.actions import Action
 from breaker.engine.state.trips import Trip
 from breaker.store.models import Fleet
-from dashboard import icons, navigation, snippets, wording
+from dashboard import icons, navigation, snippets
 
 register = template.Library()
 register.simple_tag(navigation.fleet_url)
 register.simple_tag(snippets.first_report)
-register.filter("subject_name", wording.name)
-register.filter("subject_phrase", wording.phrase)
+register.filter("subject_name", names.subject_name)
+register.filter("subject_phrase", names.subject_phrase)
 
 STATES = {
     "open": ("Stopped", "bad"),
@@ -62,11 +61,10 @@ def badge(state: str, tone: str = "") -> str:
 
 @register.filter
 def quantity(value: Quantity | None, unit: str = Unit.COUNT) -> str:
-    """To cents, or two significant digits below ten cents. Rounded up, so a limit passed looks passed."""
     if value is None:
         return ""
-    if unit in (Unit.MONEY, Unit.AMOUNT, Unit.COUNT) and isinstance(value, Decimal) and value:
-        value = value.quantize(Decimal(1).scaleb(-min(9, max(2, 1 - value.adjusted()))), ROUND_CEILING)
+    if unit in (Unit.MONEY, Unit.AMOUNT, Unit.COUNT):
+        value = quantities.rounded_up(value)
     return Unit(unit).show(value)
 
 

@@ -6,10 +6,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
+from breaker.engine.names import subject_phrase
 from breaker.engine.state.trips import CURRENT
 from breaker.store import decisions
 from breaker.store.models import Scope, TripRow
-from dashboard import wording
 from dashboard.forms.base import render_form
 from dashboard.frame import frame_of
 from dashboard.paging import page_of, parameter
@@ -54,7 +54,7 @@ def pause(request: HttpRequest) -> HttpResponse:
         return render_form(request, "dashboard/pause.html", form)
     fleet, subject, reason = (form.cleaned_data[name] for name in ("fleet", "subject", "reason"))
     decided = decisions.pause(fleet, subject, actor(request), reason)
-    what = wording.phrase(subject)
+    what = subject_phrase(subject)
     messages.success(
         request, f"Paused {what}." if decided.opened else f"Nothing to pause: {what} was already stopped."
     )

@@ -43,7 +43,7 @@ def test_the_summary_says_what_would_have_tripped_and_been_saved(replay):
 
     assert "Replayed 10 actions costing $10.00" in out
     assert "1 trip. Stopping would have saved 7 actions costing $7.00." in out
-    assert 'Line 3, 2026-03-01 09:00:02: Rule "budget" on agent:bot saw $3.00' in out
+    assert "Line 3, 2026-03-01 09:00:02: bot has spent $" in out
 
 
 def test_lines_go_by_their_time(replay):

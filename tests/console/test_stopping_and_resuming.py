@@ -47,7 +47,7 @@ def test_from_trip_to_probe_to_resume_to_kill_to_release(console, server):
 
     fleet.ask("billing", "export").expect(200)
     fail(fleet, target="stripe", run="ticket-812")
-    console.sees("saw 3 failed actions")
+    console.sees("had 3 actions fail")
     expect(page).to_have_title("(1) Now · Breaker")
     console.check()
 

@@ -74,7 +74,7 @@ def test_the_survey_counts_re_entries_as_the_signal_does(db):
     found = survey(fleet.row)
 
     assert (found.pairs[0].agents, found.pairs[0].worst_run) == (("planner", "reviewer"), "plan-1")
-    assert found.reentries.total() == 7 and "saw 7 repeated" in fleet.ask(run="plan-1").detail
+    assert found.reentries.total() == 7 and "hand-off 7 times" in fleet.ask(run="plan-1").detail
     assert found.main_agents(2) == ["planner", "reviewer"]
     assert (found.depths["plan-1"], sum(pair.rejected for pair in found.pairs)) == (9, 2)
 

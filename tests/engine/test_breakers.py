@@ -36,7 +36,7 @@ def test_a_trip_says_what_happened(fleet_with):
     trip = fleet.trip()
     assert (trip.observed, trip.limit, len(trip.recent)) == (Decimal("0.5"), Decimal("0.4"), 4)
     assert trip.detail == (
-        'Rule "failing" on agent:bot saw 2 of 4 actions fail in 5 minutes (50%), above its limit of 40%.'
+        'bot had 2 of 4 actions fail in 5 minutes (50%), over the limit of 40% (rule "failing").'
     )
 
 

@@ -27,7 +27,7 @@ def test_it_speaks_once_a_day_and_uses_the_recent_rate(fleet_with):
     assert runs_out_at[:16] == clock.rfc3339(fleet.now + 20 * clock.MINUTE)[:16]
     spend(fleet, 15)
     [detail] = told(fleet)
-    assert "saw $80.00 of spend in one day, 80% of its limit of $100.00." in detail
+    assert "has spent $80 of today's $100, which is 80%" in detail
     assert "runs out in about 20 minutes." in detail
 
     fleet.wait(hours=12)

@@ -116,7 +116,7 @@ def test_runs_leave_the_share_with_the_window(fleet_with):
     for run in "abcdefgh":
         fleet.ask(run=run, action="bad")
 
-    assert "saw 8 of 8 runs trip" in fleet.trip().detail
+    assert "had 8 of 8 runs trip" in fleet.trip().detail
 
 
 @pytest.mark.parametrize("limit", ["2", "25%, min_actions: 3"])

@@ -20,7 +20,7 @@ def test_a_budget_that_passes_80_percent_sends_one_message(transactional_db, inb
 
     [text] = texts(inbox)
     assert text.startswith("Breaker, shop: the whole fleet is near the end of a budget\n")
-    assert "81% of its limit of $100.00. At this rate it runs out in about" in text
+    assert "which is 81%" in text and "At this rate it runs out in about" in text
     assert "/subjects/detail/?fleet=shop&name=fleet\n" in text
 
 

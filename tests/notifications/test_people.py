@@ -22,7 +22,7 @@ def test_a_message_says_what_tripped_and_why_and_links_to_its_page(shop, inbox, 
     [text] = texts(inbox)
     lines = text.split("\n")
     assert lines[0] == "Breaker, shop: agent:billing is stopped"
-    assert lines[1].startswith('Rule "nothing" on agent:billing saw 1 action')
+    assert lines[1].startswith("billing tried a call of ")
     verified = verify.verify()
     assert lines[-2:] == [links.trip(trip), f"Audit head {verified.number}: {verified.head}"]
 

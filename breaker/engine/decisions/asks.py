@@ -11,6 +11,7 @@ from breaker.engine.decisions.facts import facts_of
 from breaker.engine.decisions.judging import Finding, Judge
 from breaker.engine.decisions.stops import refusal, stops
 from breaker.engine.errors import Conflict
+from breaker.engine.names import subject_phrase
 from breaker.engine.state.actions import Action, Call
 from breaker.engine.state.meters import Meter
 
@@ -96,11 +97,11 @@ def _capped(draft: Draft, finding: Finding) -> Refusal:
 
 
 def _reserved(finding: Finding) -> Refusal:
-    name = finding.rule.name
+    name, whose = finding.rule.name, subject_phrase(finding.subject)
     return Refusal(
         reason="reserved",
         subject=finding.subject,
         rule=name,
-        detail=f'Work in flight has reserved the rest of "{name}" on {finding.subject}; ask again shortly.',
+        detail=f'Work in flight has reserved the rest of "{name}" for {whose}; ask again shortly.',
         retry_after_seconds=RESERVED_RETRY_SECONDS,
     )

@@ -22,7 +22,7 @@ from breaker.engine.decisions.judging import Finding, Judge
 from breaker.engine.decisions.stops import stops
 from breaker.engine.decisions.trip_log import log, log_opening, log_resume
 from breaker.engine.errors import Conflict, NotFound
-from breaker.engine.names import FLEET, kind_of, new_id
+from breaker.engine.names import FLEET, kind_of, new_id, subject_phrase
 from breaker.engine.quantities import Quantity
 from breaker.engine.signals.step import Step
 from breaker.engine.state import waits
@@ -134,7 +134,7 @@ def pause(draft: Draft, command: Pause) -> Decided:
     trip = draft.current_trip(command.subject)
     if trip and trip.state == "open":
         return Decided(trip)
-    sentence = f"{command.by.name} paused {command.subject}."
+    sentence = f"{command.by.name} paused {subject_phrase(command.subject)}."
     trip = _fail_probe(draft, trip, sentence, None) if trip else _new_trip(draft, command.subject, sentence)
     trip.paused = approvals.sign(draft, command)
     return Decided(_open(draft, trip), opened=True)

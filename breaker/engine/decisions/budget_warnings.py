@@ -50,10 +50,10 @@ def _has_room(judge: Judge, rule: str) -> bool:
 
 
 def _log(judge: Judge, near: Finding) -> None:
-    now, limit = judge.step.now, near.signal.unit.show(near.limit)
+    now = judge.step.now
     share = Unit.SHARE.show(round(Decimal(near.observed) / near.limit, 2))
     runs_out_at, forecast = _forecast(near, now)
-    seen = f'Rule "{near.rule.name}" on {near.subject} saw {near.seen()}, {share} of its limit of {limit}.'
+    seen = near.sentence(f", which is {share}")
     data = {
         "rule": near.rule.name,
         "observed": quantities.text(near.observed),

@@ -14,6 +14,7 @@ from breaker.engine.decisions.facts import Facts
 from breaker.engine.names import FLEET
 from breaker.engine.quantities import Quantity
 from breaker.engine.rules.rule import Rule
+from breaker.engine.sentences import citing
 from breaker.engine.signals import Budget, Signal
 from breaker.engine.signals.base import NEAR, Hook
 from breaker.engine.signals.step import Step
@@ -39,15 +40,11 @@ class Finding(Struct, frozen=True):
     action: Action
     room: Quantity = 0  # wanted beyond the reading, by a model call that gave no estimate
 
-    def seen(self) -> str:
-        return self.signal.explain(self.meter, self.observed, self.action)
-
-    def sentence(self) -> str:
-        limit = self.signal.unit.show(self.limit)
-        saw = f'Rule "{self.rule.name}" on {self.subject} saw {self.seen()}'
+    def sentence(self, remark: str = "") -> str:
         if self.room and self.observed <= self.limit:
-            return f"{saw}, so its limit of {limit} leaves no room for a model call with no estimate."
-        return f"{saw}, above its limit of {limit}."
+            remark = ", which leaves no room for a model call with no estimate"
+        told = self.signal.tell(self.subject, self.meter, self.observed, self.limit, self.action)
+        return citing(self.rule.name, told + remark)
 
 
 class Judge:

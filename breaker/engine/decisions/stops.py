@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from breaker.engine.answers import Refusal
 from breaker.engine.decisions.draft import Draft
+from breaker.engine.names import subject_phrase
 from breaker.engine.state.trips import Trip
 
 
@@ -24,12 +25,14 @@ def probing(trip: Trip, draft: Draft) -> bool:
 
 def refusal(trip: Trip, draft: Draft) -> Refusal:
     if probing(trip, draft):
-        detail = f"A probe of {trip.subject} is under way without this action; stop until a person decides."
+        what = subject_phrase(trip.subject)
+        detail = f"A probe of {what} is under way without this action; stop until a person decides."
         return Refusal(reason="half_open", subject=trip.subject, rule=trip.rule, trip=trip.id, detail=detail)
-    detail = f"{trip.detail.removesuffix('.')}; stop until a person re-authorizes it."
+    detail = f"{trip.sentence.removesuffix('.')}; stop until a person re-authorizes it."
     return Refusal(reason="open", subject=trip.subject, rule=trip.rule, trip=trip.id, detail=detail)
 
 
 def _killed(subject: str) -> Refusal:
-    detail = f"The kill switch is engaged for {subject}, so stop all work; only a person can release it."
+    what = subject_phrase(subject)
+    detail = f"The kill switch is engaged for {what}, so stop all work; only a person can release it."
     return Refusal(reason="killed", subject=subject, detail=detail)

@@ -24,7 +24,7 @@ class Anomalies(Signal):
         return self.add(meter, step)
 
     def explain(self, meter: Meter, observed: Quantity, action: Action) -> str:
-        seen = super().explain(meter, observed, action)
+        seen = f"had {self.counted(observed)} reported{self.within}"
         return f'{seen}, the last "{action.anomaly}"' if action.anomaly else seen
 
 
@@ -55,6 +55,9 @@ class Targets(Distinct):
     def on_ask(self, meter: Meter, step: Step) -> Quantity | None:
         return self.count_once(meter, step)
 
+    def explain(self, meter: Meter, observed: Quantity, action: Action) -> str:
+        return f"tried to reach {self.counted(observed)}{self.within}"
+
 
 class NewTargets(Signal):
     """Targets that the subject has not used in 30 days."""
@@ -82,7 +85,7 @@ class NewTargets(Signal):
         return Meter(since=meter.since)
 
     def explain(self, meter: Meter, observed: Quantity, action: Action) -> str:
-        return f"{super().explain(meter, observed, action)}, the last {action.target}"
+        return f"tried to reach {self.counted(observed)}{self.within}, the last {action.target}"
 
 
 class Surge(Signal):
@@ -126,7 +129,8 @@ class Surge(Signal):
         return meter.tally.sheds((observed - limit) * self._busiest(meter, now), self.window, now)
 
     def explain(self, meter: Meter, observed: Quantity, action: Action) -> str:
-        return f"{self.unit.show(observed)} the most {self.rule.of} seen {self.window.phrase} this past week"
+        verb = "did" if self.rule.of == "actions" else "spent"
+        return f"{verb} {self.unit.show(observed)} as much{self.within} as at its busiest in the past week"
 
     def series(self, meter: Meter, now: Instant) -> Series:
         busiest = self._busiest(meter, now)

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from breaker.engine.clock import NEVER, Instant
 from breaker.engine.quantities import Quantity, Unit
 from breaker.engine.rules.rule import Rule
+from breaker.engine.sentences import who
 from breaker.engine.signals.step import Step
 from breaker.engine.state.actions import Action, Call
 from breaker.engine.state.meters import Mark, Meter
@@ -161,9 +162,22 @@ class Signal:
         """When an ask that a cap refused could pass. `meter` does not count that ask."""
         return meter.tally.sheds(observed - limit, self.window, now)
 
+    def tell(self, subject: str, meter: Meter, observed: Quantity, limit: Quantity, action: Action) -> str:
+        """What happened, as a sentence without its end. The console, messages and refusals all show it."""
+        over = f"over the limit of {self.unit.show(limit)}" if limit else "and none is allowed"
+        return f"{who(subject)} {self.explain(meter, observed, action)}, {over}"
+
     def explain(self, meter: Meter, observed: Quantity, action: Action) -> str:
-        """What was seen, as a phrase: "12 errors in 5 minutes"."""
-        return f"{self.unit.show(observed)} {self.nouns[observed != 1]} {self.window.phrase}"
+        """What the subject did, from the verb on: "had 12 anomalies in 5 minutes"."""
+        return f"had {self.counted(observed)}{self.within}"
+
+    def counted(self, observed: Quantity) -> str:
+        return f"{self.unit.show(observed)} {self.nouns[observed != 1]}"
+
+    @property
+    def within(self) -> str:
+        """The window, with a space before it, or nothing if it has no end."""
+        return "" if self.window.kind == "forever" else f" {self.window.phrase}"
 
     def series(self, meter: Meter, now: Instant) -> Series:
         """The reading as it built up through the window, for a chart."""

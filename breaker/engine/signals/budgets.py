@@ -1,14 +1,14 @@
 """Budgets: quantities that an ask reserves, a report books, and no resume forgets."""
 
 from datetime import tzinfo
-from decimal import ROUND_UP, Decimal
 
 from msgspec.structs import replace
 
 from breaker.engine.clock import HOUR, Instant
 from breaker.engine.commands import Figures
-from breaker.engine.quantities import SMALLEST, Quantity, Unit
+from breaker.engine.quantities import SMALLEST, Quantity, Unit, rounded_up
 from breaker.engine.rules.rule import Rule
+from breaker.engine.sentences import who
 from breaker.engine.signals.base import Signal
 from breaker.engine.state.actions import Action
 from breaker.engine.state.meters import Grant, Meter
@@ -18,7 +18,7 @@ from breaker.engine.state.windows import BUCKETS
 KEPT_SINGLE_GRANTS = 50
 SINGLE_GRANT_LASTS = HOUR
 KEPT_PERIODS = 3  # days or months that are over
-CENT = Decimal("0.01")
+PERIODS = {"day": "today's", "month": "this month's"}
 
 
 class Budget(Signal):
@@ -26,6 +26,8 @@ class Budget(Signal):
     options = frozenset({"required"})
     windows = Signal.windows | {"action"}
     field: str  # what the agent calls the quantity
+    verbs = ("use", "used")
+    measure = ""  # what follows a figure, with a space before it
 
     def __init__(self, rule: Rule, zone: tzinfo) -> None:
         super().__init__(rule, zone)
@@ -94,6 +96,22 @@ class Budget(Signal):
         """Whether a grant for one action has let this ask through since it was refused."""
         taken = (one for one in meter.grants if one.action and one.until - SINGLE_GRANT_LASTS > refused.at)
         return any(one.binding == refused.binding() for one in taken)
+
+    def tell(self, subject: str, meter: Meter, observed: Quantity, limit: Quantity, action: Action) -> str:
+        use, used = self.verbs
+        is_ask, allowed = action.state == "open", self._show(limit)
+        if self.per_action:
+            what = f"{f'asked to {use}' if is_ask else used} {self._show(rounded_up(observed))}{self.measure}"
+            return f"{who(subject)} {what} on one call of {action.action}, over the limit of {allowed}"
+        period = PERIODS.get(self.window.kind)
+        allowed += self.measure
+        budget = f"{period} {allowed}" if period else f"the {allowed} allowed{self.within}"
+        asked = self.quantity(action) if is_ask else 0
+        so_far = f"{who(subject)} has {used} {self._show(rounded_up(observed - asked))} of {budget}"
+        return f"{so_far} and asked for {self._show(rounded_up(asked))} more" if asked else so_far
+
+    def _show(self, value: Quantity) -> str:
+        return self.unit.show(value).removesuffix(".00")
 
     def _charge(self, meter: Meter, amount: Quantity, action: Action, now: Instant) -> None:
         at, oldest = action.booked_at or action.at, self.window.oldest(now)
@@ -178,6 +196,7 @@ class Spend(Budget):
     nouns = ("of spend", "of spend")
     unit = Unit.MONEY
     field = "cost"
+    verbs = ("spend", "spent")
 
     def quantity(self, action: Action) -> Quantity:
         return action.cost
@@ -188,17 +207,13 @@ class Spend(Budget):
     def least(self, action: Action) -> Quantity:
         return SMALLEST if action.priced_by == "default" else 0
 
-    def explain(self, meter: Meter, observed: Quantity, action: Action) -> str:
-        """Whole cents read better. They are rounded up, so the figure stays above its limit."""
-        shown = Decimal(observed).quantize(CENT, ROUND_UP) if observed >= 1 else observed
-        return super().explain(meter, shown, action)
-
 
 class Tokens(Budget):
     """Model tokens, input and output together."""
 
     nouns = ("token", "tokens")
     field = "tokens"
+    measure = " tokens"
 
     def quantity(self, action: Action) -> Quantity:
         return action.tokens
@@ -220,6 +235,7 @@ class Amount(Budget):
         self.field = rule.signal
         self.amount = rule.signal.removeprefix("amounts.")
         self.nouns = (f"of {self.amount}", f"of {self.amount}")
+        self.measure = f" {self.amount}" if self.amount.endswith("s") else f" in {self.amount}"
 
     def quantity(self, action: Action) -> Quantity:
         return action.amounts.get(self.amount, 0)

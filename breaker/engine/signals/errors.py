@@ -38,6 +38,9 @@ class Errors(Failures):
     def on_report(self, meter: Meter, step: Step) -> Quantity | None:
         return self.count_failure(meter, step) if self.is_failure(step.action) else None
 
+    def explain(self, meter: Meter, observed: Quantity, action: Action) -> str:
+        return f"had {observed:,} action{'' if observed == 1 else 's'} fail{self.within}"
+
 
 class ErrorRate(Failures):
     """The share of reported actions that failed. One that was cancelled says nothing either way."""
@@ -71,7 +74,7 @@ class ErrorRate(Failures):
     def explain(self, meter: Meter, observed: Quantity, action: Action) -> str:
         total = meter.base.sum
         failed = round(observed * total)
-        return f"{failed} of {total} actions fail {self.window.phrase} ({self.unit.show(observed)})"
+        return f"had {failed:,} of {total:,} actions fail{self.within} ({self.unit.show(observed)})"
 
     def series(self, meter: Meter, now: Instant) -> Series:
         points = []

@@ -4,6 +4,7 @@ import msgspec
 
 from breaker.engine.clock import MINUTE, NEVER, Instant
 from breaker.engine.quantities import Quantity
+from breaker.engine.sentences import times
 from breaker.engine.signals.base import Signal
 from breaker.engine.signals.repeats import hints
 from breaker.engine.signals.repeats.moves import checksum
@@ -64,7 +65,7 @@ class FailureStreak(Signal):
     def explain(self, meter: Meter, observed: Quantity, action: Action) -> str:
         streaks = _decode(meter.memory) if meter.memory else []
         name = max(streaks, key=lambda streak: streak.count).name if streaks else action.action
-        return f"{name} fail in the same way {observed} times running, with nothing else achieved"
+        return f"had {name} fail in the same way {times(observed)} running, with nothing else achieved"
 
     def _recall(self, meter: Meter, now: Instant) -> list[Streak]:
         streaks = _decode(meter.memory) if meter.memory else []

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from breaker.engine.clock import DAY, NEVER, Instant
 from breaker.engine.quantities import Quantity
 from breaker.engine.rules.rule import Rule
+from breaker.engine.sentences import times
 from breaker.engine.signals.base import Signal
 from breaker.engine.signals.step import Step
 from breaker.engine.state.actions import Action, Call
@@ -44,6 +45,9 @@ class Retries(Signal):
         elif self.mark(step):
             self.edit_mark(step, keep_until=0)
             meter.latest = None
+
+    def explain(self, meter: Meter, observed: Quantity, action: Action) -> str:
+        return f"retried {times(observed)}{self.within}, most recently {action.action}"
 
     def note_failure(self, meter: Meter, mark: Mark, error: str) -> None:
         mark.note = error
@@ -99,7 +103,7 @@ class RetryStreak(Retries):
         return self.window.forgets(now) if limit >= 1 else NEVER
 
     def explain(self, meter: Meter, observed: Quantity, action: Action) -> str:
-        return f"{observed} {self.nouns[observed != 1]} of {action.action}"
+        return f"retried {action.action} {times(observed)}{'' if observed == 1 else ' in a row'}"
 
 
 class Reentries(Signal):
@@ -122,4 +126,5 @@ class Reentries(Signal):
         return self.add(meter, step) if taken else None
 
     def explain(self, meter: Meter, observed: Quantity, action: Action) -> str:
-        return f"{super().explain(meter, observed, action)}, the last from {action.agent} to {action.target}"
+        last = f"most recently from {action.agent} to {action.target}"
+        return f"repeated a hand-off {times(observed)}{self.within}, {last}"

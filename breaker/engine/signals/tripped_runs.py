@@ -85,9 +85,9 @@ class TrippedRuns(Distinct):
 
     def explain(self, meter: Meter, observed: Quantity, action: Action) -> str:
         if not self.rule.share:
-            return super().explain(meter, observed, action)
+            return f"had {observed:,} of its runs trip{self.within}"
         share = self.unit.show(observed)
-        return f"{meter.tally.sum} of {meter.base.sum} runs trip {self.window.phrase} ({share})"
+        return f"had {meter.tally.sum:,} of {meter.base.sum:,} runs trip{self.within} ({share})"
 
     def series(self, meter: Meter, now: Instant) -> Series:
         if not self.rule.share:

@@ -22,6 +22,12 @@ class Actions(Signal):
     def on_ask(self, meter: Meter, step: Step) -> Quantity:
         return 1 if self.window.kind == "action" else self.add(meter, step)
 
+    def explain(self, meter: Meter, observed: Quantity, action: Action) -> str:
+        if observed == 1:
+            return f"tried a call of {action.action}"
+        which = "" if self.covers_all else f" such as {action.action}"
+        return f"tried {self.counted(observed)}{which}{self.within}"
+
 
 class Duration(Level):
     """The time since the run's first action, without the time for which Breaker had stopped or held it."""
@@ -51,7 +57,8 @@ class Duration(Level):
         run.asked_at, run.held = max(run.asked_at, step.at), None
 
     def explain(self, meter: Meter, observed: Quantity, action: Action) -> str:
-        return f"a run last {self.unit.show(observed)}"
+        where = "" if self.per == "run" else f" on run {action.run}"
+        return f"has been working{where} for {self.unit.show(observed)}"
 
 
 class Context(Level):
@@ -67,4 +74,4 @@ class Context(Level):
         return step.action.context
 
     def explain(self, meter: Meter, observed: Quantity, action: Action) -> str:
-        return f"{self.unit.show(observed)} of the context window in use"
+        return f"filled {self.unit.show(observed)} of the model's context window"

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from breaker.engine.clock import HOUR, Instant
 from breaker.engine.quantities import Quantity, Unit
+from breaker.engine.sentences import reworded
 from breaker.engine.state.actions import Action
 
 State: TypeAlias = Literal["open", "half_open", "closed", "superseded"]
@@ -98,3 +99,8 @@ class Trip(Struct, kw_only=True, omit_defaults=True):
     supersedes: str | None = None
     superseded_by: str | None = None
     probe_failure: str | None = None  # why the probe of the superseded trip failed
+
+    @property
+    def sentence(self) -> str:
+        """`detail` as people are shown it. What release 1.0 stored is kept for the API, and reworded here."""
+        return reworded(self.detail)

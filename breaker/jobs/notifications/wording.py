@@ -90,7 +90,7 @@ def reminder(
     lines = [_unanswered_for(waited), "Acknowledge to end these reminders and leave things stopped."]
     if count == 1:
         title, url = f"{_subject(trips[0].subject)} is still stopped", links.trip(trips[0].id)
-        lines.insert(0, escaped(trips[0].trip.detail, 300))
+        lines.insert(0, escaped(trips[0].trip.sentence, 300))
     else:
         title, url = f"{count:,} breakers are still open", links.home()
         lines.insert(0, f"Stopped: {_some((trip.subject for trip in trips), count)}.")

@@ -6,9 +6,11 @@ import msgspec
 
 from breaker.engine.clock import NEVER, SECOND, Instant
 from breaker.engine.quantities import Quantity, Unit
+from breaker.engine.sentences import who
 from breaker.engine.signals.base import Series, Signal
 from breaker.engine.signals.repeats import hints
-from breaker.engine.signals.repeats.findings import PHRASES, WEIGHTS, Finding, Trace, explain, score
+from breaker.engine.signals.repeats.explaining import explain, main_step
+from breaker.engine.signals.repeats.findings import PHRASES, WEIGHTS, Finding, Trace, score
 from breaker.engine.signals.repeats.judging import SKETCHED_STEPS, judge, weigh
 from breaker.engine.signals.repeats.moves import Move, checksum
 from breaker.engine.signals.repeats.novelty import Novelty
@@ -77,9 +79,14 @@ class Repeats(Signal):
                 return self.window.forgets(_instant(trace))
         return NEVER
 
-    def explain(self, meter: Meter, observed: Quantity, action: Action) -> str:
+    def tell(self, subject: str, meter: Meter, observed: Quantity, limit: Quantity, action: Action) -> str:
+        """The score means nothing to a reader, so it says what was repeated."""
         lane = _decode(meter.memory).stalest() if meter.memory else []
-        return f"a loop score of {self.unit.show(round(Decimal(observed), 2))} ({explain(lane)})"
+        step = main_step(lane)
+        # A run may have several agents, and a step remembers its own only within the hash of its call.
+        if self.per == "run" and step and step.call and step.call == Move(action, 0, 0, 0).trace.call:
+            return f"In run {action.run}, {action.agent} {explain(lane)}"
+        return f"{who(subject)} {explain(lane)}"
 
     def series(self, meter: Meter, now: Instant) -> Series:
         return tuple((step.at, step.score) for step in self.scored_steps(meter, now))

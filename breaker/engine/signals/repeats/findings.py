@@ -1,6 +1,5 @@
 """What a step can bring, what that weighs, and how the weights make a score. See docs/loops.md."""
 
-from collections import Counter
 from enum import IntEnum
 
 from msgspec import Struct
@@ -96,13 +95,3 @@ def score(traces: list[Trace]) -> float:
         elif trace.finding <= LAST_NEW_CALL:
             total = max(DOUBT_CEILING + min(trace.weight, 0), total - 1)
     return round(total, 3) if total > 0 else 0.0
-
-
-def explain(traces: list[Trace]) -> str:
-    """Says which steps repeated, and how often."""
-    counts = Counter((trace.name, trace.finding) for trace in traces if trace.finding >= FIRST_STALE)
-    clauses = [
-        f"{name} {PHRASES[finding]} {'once' if count == 1 else f'{count} times'}"
-        for (name, finding), count in counts.most_common(3)
-    ]
-    return f"in the last {len(traces)} steps, {'; '.join(clauses) or 'little was new'}"

@@ -6,6 +6,8 @@ from breaker.engine.signals.repeats import hints
 from breaker.engine.signals.repeats.findings import Trace
 from breaker.engine.state.actions import Action
 
+LONGEST_NAME = 40  # that a step remembers
+
 
 class Move:
     """`idle_seconds` is the time since the step before."""
@@ -25,7 +27,7 @@ class Move:
         )
         self.dead_end = failed or fruitless
         if fruitless:
-            said = f"{name}\nnothing"  # however it is put: such answers often quote the query
+            said = found_nothing(name)
         elif role.sends and not failed and args and not args.empty:
             said = f"{name}\nsent"  # a receipt is no news
         elif answer:  # what one agent has read is still news to another
@@ -35,7 +37,7 @@ class Move:
         worded = answer if failed else args
         self.trace = Trace(
             at_seconds,
-            name[:40],
+            name[:LONGEST_NAME],
             checksum(scope + (args.core or args.intent)) if args else 0,
             checksum(said) if said else 0,
             sketch=worded.sketch if worded else "",
@@ -57,6 +59,11 @@ class Move:
         if self.role.sends:
             return False
         return self.role.polls or self.paused or hints.is_pending(self.text) or hints.waits(self.action.args)
+
+
+def found_nothing(name: str) -> str:
+    """What stands for an empty answer, however it is put: such answers often quote the query."""
+    return f"{name}\nnothing"
 
 
 def checksum(text: str) -> int:
