@@ -35,6 +35,7 @@ class Subject(Struct, kw_only=True, omit_defaults=True, gc=False):
     counted: dict[str, Instant] = {}  # when each share of tripped runs last counted this run
     near_at: Instant | None = None  # about when a meter was last close to its limit
     recent: tuple[Instant, ...] = ()  # action numbers
+    agent: str = ""  # of a run: the one that began its latest action
     totals: Totals = NOTHING
     chart: Chart = field(default=NO_CHART, name="pulse")
 

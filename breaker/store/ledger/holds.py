@@ -52,6 +52,8 @@ def write(fleet_id: int, writes: Writes) -> None:
             data=codec.HOLD.dump(hold),
             binding=hold.binding,
             agent=hold.action.agent,
+            call=hold.action.action,
+            rule=hold.rule,
             state=hold.state,
             at=clock.to_datetime(hold.at),
             lapses_at=hold.until if hold.state in UNFINISHED else None,
@@ -59,9 +61,8 @@ def write(fleet_id: int, writes: Writes) -> None:
         )
         for hold in writes.holds.values()
     ]
-    HoldRow.objects.bulk_create(
-        rows, update_conflicts=True, unique_fields=["id"], update_fields=["data", "state", "at", "lapses_at"]
-    )
+    changing = ["data", "rule", "state", "at", "lapses_at"]
+    HoldRow.objects.bulk_create(rows, update_conflicts=True, unique_fields=["id"], update_fields=changing)
 
 
 def _of(fleet_id: int) -> QuerySet[HoldRow]:

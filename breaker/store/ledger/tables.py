@@ -87,7 +87,8 @@ class SqlTable(Generic[Row]):
 
 def _subject(name: str, subject: Subject) -> tuple[Any, ...]:
     totals, seen_at = subject.totals, subject.seen_at - subject.seen_at % clock.MINUTE
-    return kind_of(name), seen_at, subject.near_at, totals.actions, totals.errors, float(totals.spend)
+    spend = float(totals.spend)
+    return kind_of(name), seen_at, subject.near_at, subject.agent, totals.actions, totals.errors, spend
 
 
 def _mark(_: str, mark: Mark) -> tuple[Any, ...]:
@@ -136,6 +137,8 @@ def _trip(_: str, trip: Trip) -> tuple[Any, ...]:
         trip.acknowledged is not None,
         trip.false_alarm,
         trip.probe.ends_at if trip.probe and trip.state == "half_open" else None,
+        trip.sentence,
+        ", ".join(one.actor for one in trip.closed_by),
     )
 
 
@@ -144,8 +147,8 @@ SUBJECTS = SqlTable(
     codec.SUBJECT,
     _subject,
     key="name",
-    columns=("kind", "seen_at", "near_at", "actions", "errors", "spend"),
-    changing=("seen_at", "near_at", "actions", "errors", "spend"),
+    columns=("kind", "seen_at", "near_at", "agent", "actions", "errors", "spend"),
+    changing=("seen_at", "near_at", "agent", "actions", "errors", "spend"),
 )
 MARKS = SqlTable(
     MarkRow, codec.MARK, _mark, key="key", columns=("subject", "keep_until"), changing=("keep_until",)
@@ -158,7 +161,7 @@ ACTIONS = SqlTable(
     columns=("number", "at", "agent", "run", "name", "kind", "target", "labels", "outcome", "open_until"),
     changing=("outcome", "open_until"),
 )
-_TRIP_CHANGING = ("state", "acknowledged", "false_alarm", "probe_until")
+_TRIP_CHANGING = ("state", "acknowledged", "false_alarm", "probe_until", "sentence", "resumed_by")
 TRIPS = SqlTable(
     TripRow,
     codec.TRIP,

@@ -65,6 +65,7 @@ class ActionRow(FleetRow):
                 fields=["fleet", "run", "number"], name="action_run", condition=Q(run__isnull=False)
             ),
             models.Index(fields=["fleet", "number"], name="action_handoff", condition=Q(kind="handoff")),
+            models.Index(fields=["fleet", "run", "at"], name="action_ledger", condition=Q(kind="handoff")),
             models.Index(
                 fields=["fleet", "open_until", "agent"],
                 name="action_open",

@@ -30,6 +30,8 @@ class HoldRow(FleetRow):
     id = models.CharField(primary_key=True, max_length=32)
     binding = models.CharField(max_length=64, help_text="The same for asks with the same content.")
     agent = models.TextField()
+    call = models.TextField(db_default="", help_text="The action's name.")
+    rule = models.TextField(db_default="")
     state = models.CharField(max_length=16)
     at = models.DateTimeField()
     lapses_at = models.BigIntegerField(null=True, help_text="While it waits, or is approved and unused.")

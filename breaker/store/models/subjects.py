@@ -12,6 +12,7 @@ class SubjectRow(FleetRow):
     kind = models.TextField(help_text='"agent" for "agent:billing".')
     seen_at = models.BigIntegerField(help_text="Rounded down to the minute, which spares its index.")
     near_at = models.BigIntegerField(null=True)
+    agent = models.TextField(db_default="", help_text="Of a run: the one that began its latest action.")
     actions = models.BigIntegerField(db_default=0)
     errors = models.BigIntegerField(db_default=0)
     spend = models.FloatField(db_default=0, help_text="Only for sorting. `data` has the exact figure.")

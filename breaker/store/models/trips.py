@@ -27,6 +27,8 @@ class TripRow(FleetRow):
     at = models.DateTimeField()
     rule = models.TextField(help_text="Empty for a pause.")
     target = models.TextField(help_text="The target of the failed action that caused it, for grouping.")
+    sentence = models.TextField(db_default="", help_text="What happened, for searching and sorting.")
+    resumed_by = models.TextField(db_default="", help_text="Their names, for searching and sorting.")
     acknowledged = models.BooleanField()
     false_alarm = models.BooleanField()
     probe_until = models.BigIntegerField(null=True, help_text="When its probe ends, while one runs.")
