@@ -14,6 +14,7 @@ from breaker.engine import clock, quantities
 from breaker.engine.errors import Invalid
 from breaker.engine.names import LONGEST_NAME, clean_subject
 from breaker.engine.parsing import parse_quantity, parse_time
+from breaker.engine.parsing.requests import parse_labels
 from breaker.engine.values import BOOLEANS, EARLIEST, is_absent, parse_choice, parse_count, parse_name
 from breaker.engine.wording import echo, guess, quoted
 from breaker.store.accounts.access import Access
@@ -68,6 +69,12 @@ class Value(serializers.Field[Any, Any, Any, Any]):
 class Name(Value):
     def to_internal_value(self, data: object) -> str:
         return parse_name(data, self.name) or ""
+
+
+@extend_schema_field({"type": "object", "additionalProperties": {"type": "string"}})
+class Labels(Value):
+    def to_internal_value(self, data: object) -> dict[str, str]:
+        return parse_labels(data)
 
 
 @extend_schema_field({"type": "string", "examples": ["default"]})

@@ -21,6 +21,7 @@ class TokenSerializer(fields.Output):
     hint = serializers.CharField(help_text="The secret's first characters.")
     fleet = fields.TextOrNull()
     agent = fields.TextOrNull(help_text="The one agent that it may speak for.")
+    labels = fields.Labels()
     user = fields.TextOrNull()
     scopes = serializers.ListField(child=serializers.CharField())
     only_fleet = fields.TextOrNull(help_text="The one fleet that a personal token works in.")
@@ -43,6 +44,7 @@ class TokenQuery(PageQuery):
 class TokenRequest(fields.Input):
     fleet = fields.FleetName()
     agent = fields.Name(default="", help_text="Pins the token to this agent.")
+    labels = fields.Labels(required=False, help_text="They go on all that it does, and win over an agent's.")
     name = fields.Name(default="", help_text="A note on where it is used.")
 
 

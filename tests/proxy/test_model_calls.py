@@ -181,3 +181,20 @@ def test_headers_name_the_run_and_the_labels(agent_under, provider, header):
     [action] = fleet.list("actions")
     assert (action["run"], action["labels"]) == ("job-7", {"customer": "acme", "team": "red"})
     assert "breaker" not in json.dumps(provider.received[0].headers)
+
+
+@pytest.mark.parametrize("made_with", ["api", "command"])
+def test_a_tokens_agent_and_labels_win(agent_under, provider, server, made_with):
+    fleet = agent_under(tools="{refund: {labels: {team: team}}}").fleet
+    provider.will(Say(calls=[Call("refund", {"team": "green"})]))
+    if made_with == "api":
+        body = {"fleet": fleet.name, "agent": "ci", "labels": {"Team": "red"}}
+        fleet.token = server.admin.post("tokens", body).expect(201).token
+    else:
+        options = ("--fleet", fleet.name, "--agent", "ci", "--labels", "Team=red")
+        fleet.token = server.cli("token", "create", *options).stdout.strip()
+
+    Agent(fleet, headers={"Breaker-Labels": "team=blue, customer=acme"}).send().expect(200)
+
+    found = [(one["agent"], one["labels"]) for one in fleet.list("actions")]
+    assert found == [("ci", {"team": "red", "customer": "acme"})] * 2

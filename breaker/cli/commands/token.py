@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     create.add_argument("--fleet", help="make an agent token for this fleet; with --user, limit theirs to it")
     create.add_argument("--user", metavar="NAME", help="make a personal token for this user")
     create.add_argument("--agent", help="with --fleet: the only agent that the token may speak for")
+    create.add_argument("--labels", help="with --fleet: labels for all that it does, as in team=red,env=ci")
     create.add_argument("--scopes", help="with --user: any of read,stop,resume,admin (default read)")
     create.add_argument("--name", default="", help="a note on what the token is for")
     add_action(actions, "list", _list, "show the tokens that are in force")
@@ -37,6 +38,7 @@ def _create(args: argparse.Namespace) -> None:
 def _for_agents(args: argparse.Namespace) -> str:
     from django.db import transaction
 
+    from breaker.engine.parsing.label_text import parse_label_text
     from breaker.store import fleets
     from breaker.store.accounts import tokens
 
@@ -44,9 +46,12 @@ def _for_agents(args: argparse.Namespace) -> str:
         raise CommandError("--scopes goes with --user. An agent token works on the agent API alone.")
     if args.agent is not None and not args.agent.strip():  # such as an unset shell variable
         raise CommandError("--agent is empty. Leave it out for a token that any agent may use.")
+    labels = parse_label_text(args.labels or "")
+    if args.labels is not None and not labels:
+        raise CommandError("--labels is empty. Leave it out for a token without labels.")
     with transaction.atomic():
         saved = fleets.save(args.fleet, None, actor())
-        _, secret = tokens.create_for_agents(saved.fleet, actor(), args.agent or "", args.name)
+        _, secret = tokens.create_for_agents(saved.fleet, actor(), args.agent or "", args.name, labels)
     if saved.created:
         say(f"Created the fleet {saved.fleet.name}, with the starter policy.")
     return secret
@@ -56,8 +61,9 @@ def _for_user(args: argparse.Namespace) -> str:
     from breaker.store import fleets
     from breaker.store.accounts import tokens, users
 
-    if args.agent is not None:
-        raise CommandError("--agent is for an agent token, so it cannot go with --user.")
+    for flag in ("agent", "labels"):
+        if getattr(args, flag) is not None:
+            raise CommandError(f"--{flag} is for an agent token, so it cannot go with --user.")
     scopes = (args.scopes or "read").replace(",", " ").split()
     fleet = None if args.fleet is None else fleets.get(args.fleet)
     return tokens.create_for_user(users.get(args.user), scopes, actor(), args.name, fleet)[1]

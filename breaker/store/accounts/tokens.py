@@ -23,10 +23,12 @@ LAST_USE_PRECISION = timedelta(minutes=1)
 TOKENS_NAMED = 10
 
 
-def create_for_agents(fleet: Fleet, by: Actor, agent: str = "", name: str = "") -> tuple[Token, str]:
-    """The token and its secret, which cannot be had again."""
+def create_for_agents(
+    fleet: Fleet, by: Actor, agent: str = "", name: str = "", labels: dict[str, str] | None = None
+) -> tuple[Token, str]:
+    """The token and its secret, which cannot be had again. `labels` come from `parse_labels`."""
     pinned = clean_name(agent, "agent").lower() if agent.strip() else ""
-    return _create("bka", by, name, fleet=fleet, agent=pinned)
+    return _create("bka", by, name, fleet=fleet, agent=pinned, labels=labels or {})
 
 
 def create_for_user(
@@ -112,5 +114,6 @@ def _log(kind: str, token: Token, by: Actor) -> None:
         agent=token.agent or None,
         user=token.user.username if token.user else None,
         scopes=token.scopes,
+        **({"labels": token.labels} if token.labels else {}),
         **({"only_fleet": token.only_fleet.name} if token.only_fleet else {}),
     )
