@@ -8,6 +8,7 @@ BENCHMARKS = (
     "speed",
     "scale",
     "memory",
+    "proxy",
     "kill_latency",
     "overload",
     "isolation",
