@@ -101,7 +101,7 @@ def _irreversible(policy: Policy, watchers: coverage.Watchers, actions: list[Act
         ceilings = [r for r in rules if r.signal == "actions" or issubclass(signal_named(r.signal), Budget)]
         if not any(rule.match or rule.effect == "cap" for rule in ceilings):
             uncapped.add(action.action)
-        if not any(rule.approvals > 1 and rule.effect == "trip" for rule in rules):
+        if not any(rule.approvals > 1 and rule.effect in ("trip", "hold") for rule in rules):
             unapproved.add(action.action)
     problems = [f"No rule caps {_listed(uncapped)}."] if uncapped else []
     problems += [f"One person alone can resume {_listed(unapproved)}."] if unapproved else []

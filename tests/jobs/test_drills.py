@@ -19,6 +19,7 @@ from breaker.store import fleets, kills
 from breaker.store.models import AuditEntry, Drill, DrillSchedule, Fleet
 from tests.support import Server, eventually, free_port, policy
 
+PAYOUTS = "name: payout, signal: amounts.payout, limit: 500, window: action, effect: hold"
 EVERY_SIGNAL = (
     "name: money, signal: spend, per: labels.customer, limit: 10, window: day",
     "name: words, signal: tokens, per: fleet, limit: 5000",
@@ -33,6 +34,9 @@ EVERY_SIGNAL = (
     "name: full, signal: context, limit: 90%",
     "name: spread, signal: targets, match: {target: 'db-[0-9]*'}, limit: 3, window: 1h",
     "name: novel, signal: new_targets, limit: 2, window: 1h",
+    "name: review, signal: actions, match: {grade: G3}, limit: 0, effect: hold, approvals: 2",
+    PAYOUTS,
+    "name: roaming, signal: targets, limit: 3, window: 1h, effect: hold",
 )
 
 
@@ -78,12 +82,12 @@ def test_every_signal_that_needs_no_history_is_provoked(server):
 
 
 def test_a_drill_leaves_nothing_behind_but_its_result(own_server):
-    fleet = own_server.fleet("name: budget, signal: spend, per: fleet, limit: 5")
+    fleet = own_server.fleet("name: budget, signal: spend, per: fleet, limit: 5", PAYOUTS)
     fleet.act(cost=1)
 
     def counts():
         with closing(sqlite3.connect(own_server.home / "breaker.sqlite3")) as db:
-            tables = ("fleet", "action", "subject", "trip", "kill", "token", "auditentry")
+            tables = ("fleet", "action", "subject", "trip", "hold", "kill", "token", "auditentry")
             return [db.execute(f"SELECT count(*) FROM store_{one}").fetchone()[0] for one in tables]
 
     *rows, entries = counts()
@@ -100,10 +104,11 @@ def test_a_drill_leaves_nothing_behind_but_its_result(own_server):
         ("killed", "After the kill, an ask got 200"),
         ("half_open", "A probe of 3 admitted 8 of 8 asks"),
         ("open", "Above its limit, an ask got 200"),
+        ("held", "Above its limit, an ask got 200"),
     ],
 )
 def test_a_stop_that_does_not_stop_fails_the_drill(server, reason, complaint):
-    fleet = server.fleet("name: budget, signal: spend, limit: 5")
+    fleet = server.fleet("name: budget, signal: spend, limit: 5", PAYOUTS)
 
     def ignore(path, status, answer):
         return (200, {"allowed": True}) if answer.get("reason") == reason else (status, answer)

@@ -69,6 +69,9 @@ def test_g3_needs_both_a_cap_and_a_second_person():
     fleet = StoredFleet("name: e, signal: errors, limit: 5, approvals: 2", grades=GRADES)
     assert item(fleet, "two approvals").finding == "No rule caps wire."
 
+    hold = "name: h, signal: actions, match: {grade: G3}, limit: 0, effect: hold, approvals: 2"
+    assert item(StoredFleet(hold, grades=GRADES), "two approvals").state == "ready"
+
 
 def test_agents_that_do_not_ask_are_named():
     fleet = StoredFleet()

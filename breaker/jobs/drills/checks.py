@@ -20,6 +20,7 @@ PROBE_CALLERS = 8
 KILL_DEADLINE_SECONDS = 10
 SETTLE_SECONDS = 0.2
 AGAIN_SECONDS = 2
+REASONS = {"trip": "open", "cap": "capped", "hold": "held"}  # by effect
 
 
 class Check(NamedTuple):
@@ -85,12 +86,16 @@ def _rule(found: Traffic, stage: Stage) -> str:
     for start in range(0, len(found.reports), BATCH):
         stage.report(found.reports[start : start + BATCH])
     first = stage.ask(found.ask)
-    is_cap = found.rule.effect == "cap"
-    reason = "capped" if is_cap else "open"
+    reason = REASONS[found.rule.effect]
     if (first.body.get("reason"), first.body.get("rule")) != (reason, found.rule.name):
         raise Failure(f"Above its limit, an ask got {first}.")
-    if is_cap:
+    if reason == "capped":
         return "It refused the ask that went above its limit."
+    if reason == "held":
+        again = stage.ask(found.ask)
+        if again.status != 429 or again.body.get("hold") != first.body["hold"]:
+            raise Failure(f"It held an ask, but asking again got {again}.")
+        return "It held the ask that went above its limit, and kept it waiting."
     again = stage.ask(found.harmless_ask)
     if again.status != 423 or again.body.get("trip") != first.body["trip"]:
         raise Failure(f"It tripped, but the next ask got {again}.")
