@@ -6,6 +6,10 @@ from typing import Any
 
 import msgspec
 
+from breaker.engine.errors import TooLarge
+
+MAX_VALUES = 1_000_000  # Each takes far more memory and time than its few bytes.
+
 _decode = msgspec.json.Decoder(float_hook=Decimal).decode
 _encode = msgspec.json.Encoder(decimal_format="number").encode
 _NOT_STRUCTURE = bytes(byte for byte in range(256) if byte not in b'[{,"')
@@ -20,6 +24,11 @@ def loads(text: bytes | str) -> Any:
             return json.loads(text, parse_float=Decimal)
     except (RecursionError, ArithmeticError):
         raise ValueError("it is nested too deeply, or holds a number out of range") from None
+
+
+def limit_values(body: bytes) -> None:
+    if len(body) > MAX_VALUES and count_values(body) > MAX_VALUES:
+        raise TooLarge(f"The body holds more than {MAX_VALUES:,} JSON values.")
 
 
 def count_values(text: bytes) -> int:

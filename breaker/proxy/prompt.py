@@ -4,7 +4,7 @@ from collections import deque
 from hashlib import sha256
 from typing import Any
 
-from breaker.engine.errors import Invalid, TooLarge
+from breaker.engine.errors import Invalid
 from breaker.engine.state.content import Content
 from breaker.engine.values import parse_name
 from breaker.proxy import jsontext
@@ -17,7 +17,6 @@ ATTACHMENT_TOKENS = 1_500
 # Not the whole of `max_tokens`: an estimate above a budget's limit trips it, and most answers are short.
 EXPECTED_OUTPUT_TOKENS = 1_000
 RECENT_RESULTS = 128
-MAX_VALUES = 1_000_000  # Each takes far more memory and time than its few bytes.
 
 _ATTACHMENT_FIELDS = frozenset({"data", "file_data", "url", "image_url", "encrypted_content", "signature"})
 
@@ -80,8 +79,7 @@ class Prompt:
 
 
 def _json_object(raw: bytes) -> dict[str, Any]:
-    if len(raw) > MAX_VALUES and jsontext.count_values(raw) > MAX_VALUES:
-        raise TooLarge(f"The body holds more than {MAX_VALUES:,} JSON values.")
+    jsontext.limit_values(raw)
     try:
         body = jsontext.loads(raw)
     except ValueError as error:

@@ -92,6 +92,7 @@ def test_a_request_that_could_hide_a_call_never_reaches_the_server(fleet, upstre
         "needs an id": send(fleet, CALL | {"id": None}),
         "the tool's name": send(fleet, CALL | {"params": []}),
         "UTF-8": send(fleet, headers={"Content-Type": "application/json; charset=utf-7"}),
+        "JSON values": send(fleet, b"[%s{}]" % (b"{}," * 1_000_000)),
         "takes POST": send(fleet, method="PUT"),
         "nothing after it": send(fleet, path="/other"),
     }

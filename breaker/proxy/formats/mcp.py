@@ -46,6 +46,7 @@ class Mcp(Format):
 
 def read_request(body: bytes) -> CallRequest | Cancellation | None:
     """None for a message that needs no attention."""
+    jsontext.limit_values(body)
     try:
         value = json.loads(body.decode("utf-8-sig"), object_pairs_hook=_without_repeats, parse_float=Decimal)
     except (ValueError, ArithmeticError, RecursionError) as error:
