@@ -2,10 +2,13 @@
 
 import re
 import subprocess
+import sys
 
 import pytest
 
+from tests.support import eventually
 from tests.support.processes import BIN, ROOT, require
+from tests.support.provider import Call, Provider, Say
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("[a-z]*/README.md")), *sorted(ROOT.glob("docs/*.md"))]
 
@@ -59,3 +62,36 @@ def test_the_examples_run_on_a_new_server_and_print_what_they_show(own_server):
     [shown] = re.findall(r"```\n(Replayed .*?)```", (ROOT / "docs/tuning.md").read_text(), re.DOTALL)
 
     assert shown in run(script.replace("breaker drill", "# breaker drill"), own_server)  # tests/jobs drills
+
+
+# In Claude Code's place: the Anthropic SDK, which reads the same two variables. Its tool always fails.
+CODING_AGENT = """
+import sys, anthropic
+client, messages = anthropic.Anthropic(), [{"role": "user", "content": sys.argv[-1]}]
+for _ in range(30):
+    answer = client.messages.create(model="claude-sonnet-4-6", max_tokens=99, messages=messages)
+    result = {"type": "tool_result", "tool_use_id": answer.content[-1].id, "content": "No.", "is_error": True}
+    messages += [{"role": "assistant", "content": answer.content}, {"role": "user", "content": [result]}]
+"""
+
+
+def test_the_readmes_first_three_lines_stop_a_coding_agent_that_loops(own_server):
+    start, *lines = re.findall(r"```sh\n(.*?)```", PAGES[0].read_text(), re.DOTALL)[0].splitlines()
+    assert start.startswith("make run") and len(lines) == 2
+    [token] = eventually(lambda: re.findall(r"Agent token +(\S+)", own_server.process.output))
+    (own_server.folder / ".venv").symlink_to(BIN.parent)
+    (own_server.folder / "agent.py").write_text(CODING_AGENT)
+
+    with Provider(*(Say(calls=[Call("Bash", {"command": "make"})]) for _ in range(30))) as provider:
+        script = "\n".join(lines).replace("http://127.0.0.1:8000", own_server.url).replace("THE_TOKEN", token)
+        script = script.replace("https://api.anthropic.com", provider.url)
+        assert re.findall(r"://([^:/ ]+)", script) == ["127.0.0.1"] * 2
+        bash = ["bash", "-ec", f'claude() {{ "{sys.executable}" agent.py "$@"; }}\n{script}']
+        env = {name: value for name, value in own_server.env.items() if not name.startswith("ANTHROPIC_")}
+        done = subprocess.run(
+            bash, env=env, cwd=own_server.folder, input="made-up-key", text=True, capture_output=True
+        )
+
+    assert done.returncode == 1 and f"{own_server.url}/trips/" in done.stderr, done.stderr
+    assert 1 < len(provider.received) < 12
+    assert {request.headers["x-api-key"] for request in provider.received} == {"made-up-key"}
