@@ -11,7 +11,7 @@ class Reply:
         self.status = response.status
         self.headers = response.headers
         self.text = response.read().decode(errors="replace")
-        is_json = "json" in self.headers.get("Content-Type", "")
+        is_json = self.headers.get_content_type().endswith(("/json", "+json"))
         self.json = json.loads(self.text) if is_json and self.text else None
 
     def __getitem__(self, field):
