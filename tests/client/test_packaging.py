@@ -8,6 +8,7 @@ IMPORT_ALONE = """
 import sys
 sys.path.insert(0, sys.argv[1])
 import breaker_client, breaker_client._hook, breaker_client._supervisor, breaker_client.integrations.sdk
+import breaker_client._mcp.command
 assert breaker_client.__file__.startswith(sys.argv[1])
 print(sorted({"django", "breaker", "msgspec", "pydantic", "openai", "anthropic"} & sys.modules.keys()))
 """
@@ -23,6 +24,6 @@ def test_the_wheel_stands_alone(tmp_path):
     needs = [line for line in files["METADATA"].splitlines() if line.startswith("Requires-Dist")]
     assert [line for line in needs if "extra ==" not in line] == ["Requires-Dist: httpx<1,>=0.27"]
     assert "py.typed" in files and files["LICENSE"] == (ROOT / "LICENSE").read_text()
-    assert "breaker-run" in files["entry_points.txt"] and "breaker-hook" in files["entry_points.txt"]
+    assert all(f"breaker-{name} =" in files["entry_points.txt"] for name in ("run", "hook", "mcp"))
     imported = subprocess.run([sys.executable, "-c", IMPORT_ALONE, wheel], text=True, capture_output=True)
     assert imported.stdout == "[]\n", imported.stderr

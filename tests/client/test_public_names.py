@@ -78,6 +78,7 @@ SIGNATURES = {
 FLAGS = {
     "breaker-run": "agent run timeout grace stop-on-trip patience hold-patience fail-open",
     "breaker-hook": "agent digests-only patience hold-patience fail-open",
+    "breaker-mcp": "agent name run digests-only patience hold-patience fail-open",
 }
 
 
@@ -143,7 +144,9 @@ def test_the_commands_flags(program):
 
 
 def test_the_manual_names_all_of_it():
-    manual = "".join((ROOT / "docs" / page).read_text() for page in ("client.md", "integrations.md"))
+    manual = "".join(
+        (ROOT / "docs" / page).read_text() for page in ("client.md", "integrations.md", "proxy.md")
+    )
     code = " ".join(re.findall(r"```.*?```|`[^`]+`", manual, re.DOTALL))
     names = " ".join([*MODULES.values(), *MEMBERS.values(), OPTIONS, *FLAGS.values()]).split()
 
