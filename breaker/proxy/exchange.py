@@ -138,8 +138,10 @@ class Exchange:
         return forwarding.headers_for_agent(response.raw_headers, self.route)
 
     def scrub(self, data: bytes, *, error: bool = False) -> bytes:
-        """Part of the upstream's answer, without the upstream's key."""
-        return (forwarding.without_secrets if error else forwarding.without_key)(data, self.route)
+        """Part of the upstream's answer, without the upstream's key, nor its headers if this is an error."""
+        if error or forwarding.may_quote_secrets(data, self.route):
+            return forwarding.without_secrets(data, self.route)
+        return forwarding.without_key(data, self.route)
 
 
 def _too_large() -> TooLarge:

@@ -23,6 +23,7 @@ _NOT_SENT = re.compile(rb"%s|%s|breaker-.*|cookie|expect|accept-encoding" % (_HO
 _NOT_RETURNED = re.compile(rb"%s|breaker-.*|set-cookie|location|refresh|alt-svc|date|server" % _HOP_BY_HOP)
 # Each is a way up or out on some server, which may also decode a path twice.
 _ESCAPE = re.compile(r"//|/\.\.?(?:/|$)|[\\%;?#\x00-\x20\x7f]")
+_ERROR = re.compile(rb'"error"\s*:\s*["{]|"isError"\s*:\s*true')
 
 
 @lru_cache(maxsize=256)
@@ -78,6 +79,12 @@ def without_key(answer: bytes, route: Route) -> bytes:
     if len(route.key) < SHORTEST_SECRET_IN_ANSWERS:
         return answer
     return answer.replace(route.key.encode(), HIDDEN)
+
+
+def may_quote_secrets(answer: bytes, route: Route) -> bool:
+    """Gateways and MCP servers also send errors with a 200, and not always in the API's own form."""
+    hides_more = route.headers or SHORTEST_SECRET_IN_ERRORS <= len(route.key) < SHORTEST_SECRET_IN_ANSWERS
+    return bool(hides_more and _ERROR.search(answer))
 
 
 def without_secrets(error: bytes, route: Route) -> bytes:

@@ -1,7 +1,6 @@
 """MCP's JSON-RPC messages: those that the proxy reads, and those that it writes itself."""
 
 import json
-import re
 from decimal import Decimal
 from typing import Any, NamedTuple, TypeAlias
 
@@ -16,7 +15,6 @@ Id: TypeAlias = str | int
 
 # Some servers match keys in any case, and would run a call that was not seen here.
 _JUDGED_KEYS = frozenset({"method", "params", "name", "arguments"})
-_ERROR = re.compile(rb'"error"\s*:|"isError"\s*:\s*true')
 
 
 class CallRequest(NamedTuple):
@@ -65,10 +63,6 @@ def read_response(data: bytes) -> Json | None:
     except ValueError:
         return None
     return value if isinstance(value, dict) and "method" not in value and _is_id(value.get("id")) else None
-
-
-def mentions_error(data: bytes) -> bool:
-    return _ERROR.search(data) is not None
 
 
 def refusal(request_id: Id, why: str) -> Json:

@@ -42,13 +42,12 @@ async def _pass(exchange: Exchange, body: bytes) -> None:
             status, headers = response.status, exchange.answer_headers(response)
             if response.content_type != "text/event-stream":
                 answer = await upstream.body_of(response)
-                is_error = status >= 400 or mcp.mentions_error(answer)
-                return await reply.whole(status, headers, exchange.scrub(answer, error=is_error))
+                return await reply.whole(status, headers, exchange.scrub(answer, error=status >= 400))
             await reply.begin(status, headers)
             splitter = sse.Splitter()
             async for chunk in upstream.chunks_of(response):
                 if events := splitter.feed(chunk):
-                    events = exchange.scrub(events, error=mcp.mentions_error(events))
+                    events = exchange.scrub(events)
                     if resumed:
                         await sessions.settle_resumed(exchange, events)
                     await reply.write(events)

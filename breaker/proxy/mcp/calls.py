@@ -130,8 +130,7 @@ class GovernedCall:
 
     async def _read(self, raw: bytes, *, is_event: bool) -> bytes:
         """Notes the call's response if this is it. Gives the bytes without the upstream's secrets."""
-        is_error = self._status >= 400 or mcp.mentions_error(raw)
-        raw = self._exchange.scrub(raw, error=is_error)
+        raw = self._exchange.scrub(raw, error=self._status >= 400)
         response = await self._exchange.compute(
             len(raw), mcp.read_response, sse.data_of(raw) if is_event else raw
         )

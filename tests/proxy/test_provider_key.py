@@ -22,6 +22,7 @@ QUOTED = {"jsonrpc": "2.0", "id": 1, "error": {"code": 401, "message": f"{KEY} a
 ECHOES = (
     Say(status=401, body=QUOTED, headers={"X-Seen": KEY, "X-Project": HEADER}),
     Say(status=307, body=QUOTED, headers={"Location": f"/elsewhere?key={KEY}"}),
+    Say(body=QUOTED),
     Say(text=f"My key is {KEY}."),
     Say(body=b"data: %s\n\n" % json.dumps(QUOTED).encode(), headers={"Content-Type": "text/event-stream"}),
 )
@@ -53,7 +54,7 @@ def test_a_providers_key_is_in_no_answer_log_page_file_backup_or_audit_entry(ins
 
     assert len(provider.received) == len(CALLS) * len(ECHOES)
     assert all(KEY in str(one.headers) and HEADER in str(one.headers) for one in provider.received)
-    places = {repr(answer): f"{answer.headers}{answer.text}".encode() for answer in answers}
+    places = {f"{n}: {one!r}": f"{one.headers}{one.text}".encode() for n, one in enumerate(answers)}
     places |= {str(path): path.read_bytes() for path in server.folder.rglob("*") if path.is_file()}
     with zipfile.ZipFile(server.folder / "backup.zip") as backup:
         places |= {name: backup.read(name) for name in backup.namelist()} | {"list": listed.encode()}
