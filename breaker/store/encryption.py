@@ -17,15 +17,16 @@ class Unreadable(Exception):
     """Encrypted with another key, or damaged."""
 
 
-def encrypt(text: str) -> str:
-    return _cipher().encrypt(text.encode()).decode()
+def encrypt(text: str, password: str = "") -> str:
+    """With a `password`, reading it takes both that and the server's key."""
+    return _cipher(password).encrypt(text.encode()).decode()
 
 
-def decrypt(encrypted: str) -> str:
+def decrypt(encrypted: str, password: str = "") -> str:
     from cryptography.fernet import InvalidToken
 
     try:
-        return _cipher().decrypt(encrypted.encode()).decode()
+        return _cipher(password).decrypt(encrypted.encode()).decode()
     except InvalidToken:
         raise Unreadable from None
 
@@ -35,10 +36,10 @@ def fingerprint(text: str) -> str:
     return hmac.digest(_key("fingerprints"), text.encode(), "sha256").hex()
 
 
-def _cipher() -> "Fernet":
+def _cipher(password: str) -> "Fernet":
     from cryptography.fernet import Fernet
 
-    return Fernet(base64.urlsafe_b64encode(_key("sealing")))
+    return Fernet(base64.urlsafe_b64encode(_key(f"sealing{password}")))
 
 
 def _key(purpose: str) -> bytes:

@@ -72,6 +72,11 @@ def too_many_requests(request: HttpRequest) -> HttpResponse:
     return _framed(request, 429, "Too many attempts", "Wait a minute, then try again.")
 
 
+def unanswered(request: HttpRequest) -> HttpResponse:
+    detail = "It was not sent a second time. Open the page again, and check whether it took effect."
+    return _bare(request, 503, "That form was already sent, and has no answer yet", detail)
+
+
 def server_error(request: HttpRequest) -> HttpResponse:
     if _is_outage(sys.exception()):
         return _unavailable(request)

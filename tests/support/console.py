@@ -53,6 +53,22 @@ class Console:
         with self._following(control):
             control.click()
 
+    def press_twice(self, name):
+        """The server hears two taps, and the browser shows only the answer to the second."""
+
+        def send_ahead(route, request):
+            if request.is_navigation_request() and request.method == "POST":
+                path = request.url.removeprefix(self.server.url)
+                headers = {name.title(): value for name, value in request.all_headers().items()}
+                first.append(self.server.request("POST", path, request.post_data_buffer, headers=headers))
+            route.fallback()
+
+        first = []
+        self.page.route("**/*", send_ahead)
+        self.press(name)
+        self.page.unroute("**/*", send_ahead)
+        first[0].expect(200, 302)
+
     def enter(self, name):
         """Press a control with the keyboard alone."""
         control = self.control(name)

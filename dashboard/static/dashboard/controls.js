@@ -36,3 +36,12 @@ offerCopying();
 // Reloading a page that shows a new secret must not make another.
 const once = document.querySelector("[data-shown-once]");
 if (once) history.replaceState(null, "", once.dataset.shownOnce || location.href);
+
+// The server acts once anyway. This keeps a second tap from cutting short the page that the first is loading.
+const DOUBLE_TAP_MS = 1500;
+let sent = {};
+document.addEventListener("submit", (event) => {
+  const { submitter, timeStamp } = event;
+  if (submitter === sent.submitter && timeStamp - sent.timeStamp < DOUBLE_TAP_MS) event.preventDefault();
+  else sent = { submitter, timeStamp };
+});
