@@ -50,6 +50,7 @@ class Conversation:
         self._exchange = exchange
         self._named_run = call.run
         self._place = ""  # of the answer, in its conversation
+        self._opening = ""
 
     @property
     def has_made_run(self) -> bool:
@@ -59,7 +60,7 @@ class Conversation:
     async def resume(self, prompt: Prompt) -> None:
         """Finds the run that the request belongs to, and settles the calls whose results it carries."""
         call, exchange = self.call, self._exchange
-        call.turn, self._place = prompt.turn, prompt.place
+        call.turn, self._place, self._opening = prompt.turn, prompt.place, prompt.opening
         if not (prompt.results or prompt.continues or prompt.first_call):
             return
         wanted = await exchange.compute(len(prompt.raw), self._wanted, prompt)
@@ -90,7 +91,7 @@ class Conversation:
         """Raises a `Problem` unless every call of an answer of `size` bytes gets a permit."""
         exchange, call = self._exchange, self.call
         if call.run is None:
-            call.run = _run_named_after(calls[0], secrets.token_hex())
+            call.run, call.opening = _run_named_after(calls[0], secrets.token_hex()), self._opening or None
         if not exchange.route.asks_for_tools:
             return
         if len(calls) > MAX_CALLS:
@@ -132,6 +133,7 @@ class Conversation:
             except Invalid as error:
                 raise UpstreamFailed(f"made a tool call that cannot be judged ({error.detail})") from None
             ask.call = replace(ask.call, run=model_call.run, turn=model_call.turn, labels=model_call.labels)
+            ask.call.opening = model_call.opening
             ask.links, ask.report_optional = self._keys(one, self._place), True
             asks.append(ask)
         return asks

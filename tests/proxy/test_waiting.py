@@ -1,12 +1,15 @@
 """Refusals that may lift: caps, reservations and holds."""
 
+from contextlib import closing
+
 import pytest
 
 from tests.support import eventually
-from tests.support.agent import Agent, has_call, refusal_in
+from tests.support.agent import FORMATS, Agent, has_call, refusal_in
 from tests.support.provider import Call, Say
 
 HOLD_WIRES = "name: wires, signal: actions, match: {action: wire}, limit: 0, effect: hold"
+HOLD_CHATS = "name: big-model, signal: actions, match: {target: m-1}, limit: 0, effect: hold"
 
 
 def waiting_hold(fleet):
@@ -69,7 +72,7 @@ def test_a_denied_tool_call_is_refused_with_the_reason(agent_under, provider, op
 
 
 def test_a_held_model_call_reaches_the_provider_once_approved(agent_under, provider, operator, in_background):
-    agent = agent_under("name: big-model, signal: actions, match: {target: m-1}, limit: 0, effect: hold")
+    agent = agent_under(HOLD_CHATS)
     reply = in_background(agent.send)
 
     hold = waiting_hold(agent.fleet)
@@ -79,9 +82,10 @@ def test_a_held_model_call_reaches_the_provider_once_approved(agent_under, provi
     assert "Hello there." in reply.result().expect(200).text
 
 
-def test_a_hold_outlasts_its_request_for_the_same_call(agent_under, provider, operator):
+@pytest.mark.parametrize("headers", [{"Breaker-Run": "job"}, {}], ids=["named run", "first call"])
+def test_a_hold_outlasts_its_request_for_the_same_call(agent_under, provider, operator, headers):
     fleet = agent_under(HOLD_WIRES).fleet
-    agent = Agent(fleet, headers={"Breaker-Run": "job"})
+    agent = Agent(fleet, headers=headers)
     provider.will(
         Say(calls=[Call("wire", {"to": "acme"})]), Say(calls=[again := Call("wire", {"to": "acme"})])
     )
@@ -92,6 +96,45 @@ def test_a_hold_outlasts_its_request_for_the_same_call(agent_under, provider, op
     operator.approve(hold["id"]).expect(200)
 
     assert has_call(agent.send(), again)
+
+
+def test_an_approved_first_call_admits_none_of_another_conversation(agent_under, provider, operator):
+    agent = agent_under(HOLD_WIRES)
+    provider.will(Say(calls=[Call("wire")]), Say(calls=[Call("wire")]))
+    with closing(agent.open()):
+        approved = waiting_hold(agent.fleet)
+    operator.approve(approved["id"]).expect(200)
+
+    with closing(Agent(agent.fleet, text="Do something else.").open()):
+        assert waiting_hold(agent.fleet)["id"] != approved["id"]
+
+
+def test_two_held_calls_of_one_answer_each_need_an_approval(agent_under, provider, operator, in_background):
+    agent = agent_under(HOLD_WIRES)
+    provider.will(Say(calls=[Call("wire", {"to": "a"}), Call("wire", {"to": "b"})]))
+    reply = in_background(agent.send)
+
+    for account in "ab":
+        hold = waiting_hold(agent.fleet)
+        assert hold["args"] == {"to": account} and not reply.done()
+        operator.approve(hold["id"]).expect(200)
+
+    assert reply.result().expect(200).text.count('"name": "wire"') == 2
+    assert len(agent.fleet.list("holds", state="used")) == 2
+
+
+def test_a_held_stream_is_kept_alive_in_every_format(agent_under, operator):
+    """The formats share one test, because the first sign of life takes ten seconds."""
+    agents = [agent_under(HOLD_CHATS, form=form, stream=True) for form in FORMATS]
+    connections = [agent.open() for agent in agents]
+
+    for agent, connection in zip(agents, connections, strict=True):
+        with closing(connection):
+            response = connection.getresponse()
+            assert (response.status, response.headers["Content-Type"]) == (200, "text/event-stream")
+            assert response.read1().endswith(b"\n\n")
+            operator.approve(waiting_hold(agent.fleet)["id"]).expect(200)
+            assert b"there." in response.read()
 
 
 @pytest.mark.parametrize(

@@ -34,6 +34,7 @@ def new_action(draft: Draft, call: Call, action_id: str | None, at: Instant) -> 
         action=call.action,
         kind=call.kind,
         run=call.run,
+        opening=call.opening,
         turn=call.turn,
         target=call.target,
         labels=call.labels,

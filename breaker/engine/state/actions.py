@@ -27,6 +27,7 @@ class Call(Struct, kw_only=True, omit_defaults=True, gc=False):
     action: str = ""
     kind: Kind = "tool"
     run: str | None = None
+    opening: str | None = None  # if its run is named after this call, a digest of the conversation's start
     turn: str | None = None  # the person's message that it answers
     target: str | None = None
     labels: dict[str, str] = {}
@@ -86,7 +87,8 @@ class Action(Call, kw_only=True, omit_defaults=True, gc=False):
 
     def binding(self) -> str:
         """Equal only for asks of the very same thing. Holds and grants store it: it must never change."""
-        who = (self.agent, self.run, self.action, self.kind, self.target, self.labels, self.model)
+        run = self.run if self.opening is None else [self.opening]  # asking again would name another run
+        who = (self.agent, run, self.action, self.kind, self.target, self.labels, self.model)
         arguments = self.whole_args or (self.args and self.args.digest)
         amounts = {name: text(amount) for name, amount in self.amounts.items()}
         content = json.encode([*who, arguments, text(self.cost), self.tokens, amounts], order="sorted")
