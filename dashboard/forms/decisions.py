@@ -131,8 +131,8 @@ def _grant_field(shortfall: Shortfall) -> GrantField:
     if not shortfall.blocks:
         return GrantField(name, unit, help_text="Optional: this budget has room again.")
     least = Decimal(shortfall.needed).quantize(Decimal("0.01"), ROUND_CEILING)
-    help_text = (
-        f"It needs at least {unit.show(least)} to take its next step. "
-        "Add what it should use after that, even in a probe, or it stops again."
-    )
+    advice = "Add what it should use after that, even in a probe, or it stops again."
+    if shortfall.budget.per_action:
+        advice = "The grant admits only the call that was refused, once, within an hour."
+    help_text = f"It needs at least {unit.show(least)} to take its next step. {advice}"
     return GrantField(name, unit, initial=quantities.text(least), help_text=help_text)

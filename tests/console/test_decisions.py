@@ -124,6 +124,14 @@ def test_an_approval_is_of_the_terms_that_were_seen(client_as, db):
     assert TripRow.objects.get(id=trip_id).trip.granted == {"budget": 2}
 
 
+def test_a_grant_for_one_action_says_what_it_admits(client_as, db):
+    fleet = StoredFleet("name: big, signal: spend, limit: 5, window: action")
+
+    page = client_as("operator").get(f"/trips/{fleet.ask(cost=6, args='to acme').trip}/").text
+
+    assert "to acme" in page and "admits only the call that was refused" in page
+
+
 def test_a_group_decision_leaves_later_trips_alone(client_as, fleet):
     client, seen = client_as("operator"), [trip(fleet, "a"), trip(fleet, "b")]
     ids = client.get(GROUP).context["form"]["ids"].value()
