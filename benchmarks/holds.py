@@ -3,7 +3,7 @@
 python -m benchmarks.holds
 
 Each keeps a request open with `?wait=25`, and asks again when it ends, as the client does. They arrive spread
-evenly, so 40 ask again each second. Rounds with and without them take turns on one server.
+evenly, so 40 ask again each second. Their fleet takes turns with one that has no holds, on one server.
 """
 
 import asyncio
@@ -83,13 +83,14 @@ def one_round(fleet, worker):
 
 
 def measure(name, server):
-    fleet = server.fleet(text=load.POLICY + RULE)
+    fleet, plain = (server.fleet(text=load.POLICY + RULE) for _ in range(2))
     worker = max(server.process.children(), key=megabytes)
     concurrently(lambda number: fleet.ask(**wire(number)).expect(429), range(AGENTS))
-    one_round(fleet, worker)
+    for each in (fleet, plain):
+        one_round(each, worker)
     ratios = []
     for _ in range(ROUNDS):
-        alone = one_round(fleet, worker)
+        alone = one_round(plain, worker)
         with waiting(fleet):
             ratios.append([one / other for one, other in zip(one_round(fleet, worker), alone, strict=True)])
         fleet.ask(**wire(0)).expect(429)
