@@ -78,15 +78,17 @@ def server_for(args: argparse.Namespace) -> Server | None:
     """The server that the command is meant for, or None for the local database."""
     if args.url is not None:
         return Server(environment.parse_address(args.url, "--url"), _token())
-    if not environment.text("BREAKER_URL"):
-        return None
-    has_token, has_database = environment.text("BREAKER_TOKEN").startswith("bkp_"), _has_local_database()
-    if has_token and not has_database:
+    names_server = environment.text("BREAKER_URL") and environment.text("BREAKER_TOKEN").startswith("bkp_")
+    if _has_local_database():
+        if names_server:
+            say("Warning: this uses the local database. To reach the server at BREAKER_URL, give --url.")
+    elif names_server:
         return Server(environment.address("BREAKER_URL"), _token())
-    if has_token:
-        say("Warning: this uses the local database. To reach the server at BREAKER_URL, give --url.")
-    elif not has_database:
-        say("Warning: this uses a new, local database. BREAKER_URL needs a personal token in BREAKER_TOKEN.")
+    else:  # not an error, since a server may be given its policy before its first start
+        say(
+            "Warning: this uses a new, local database. "
+            "To reach a server, give --url, and put a personal token in BREAKER_TOKEN."
+        )
     return None
 
 

@@ -1,7 +1,10 @@
 """Commands on a machine that has no database, such as a CI runner."""
 
+from argparse import Namespace
+
 import pytest
 
+from breaker.cli import remote
 from tests.support import Server, policy
 from tests.support.fleet import Operator
 
@@ -78,3 +81,27 @@ def test_an_agents_token_is_no_reason_to_fall_back_to_a_local_database(runner, s
     runner.env["BREAKER_TOKEN"] = shop.token
 
     assert "personal token" in runner.cli("kill", "--url", server.url, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("variables", "has_database", "warning"),
+    [
+        ({}, False, "a new, local database"),
+        ({"BREAKER_TOKEN": "bkp_1"}, False, "a new, local database"),
+        ({"BREAKER_URL": "http://127.0.0.1:1"}, False, "a new, local database"),
+        ({"BREAKER_URL": "http://127.0.0.1:1", "BREAKER_TOKEN": "bkp_1"}, True, "the local database"),
+        ({"BREAKER_URL": "http://127.0.0.1:1"}, True, ""),
+    ],
+)
+def test_a_local_database_that_may_not_be_meant_is_warned_of(
+    tmp_path, monkeypatch, capsys, variables, has_database, warning
+):
+    unset = dict.fromkeys(["BREAKER_URL", "BREAKER_TOKEN", "BREAKER_DATABASE_URL"], "")
+    for name, value in (unset | variables | {"BREAKER_HOME": str(tmp_path)}).items():
+        monkeypatch.setenv(name, value)
+    if has_database:
+        (tmp_path / "breaker.sqlite3").touch()
+
+    assert remote.server_for(Namespace(url=None)) is None
+    said = capsys.readouterr().err
+    assert warning in said if warning else not said
