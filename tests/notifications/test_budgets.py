@@ -28,6 +28,8 @@ def test_the_upgrade_subscribes_people_who_hear_of_warnings(shop, inbox, other_i
     warned = shop.people(inbox, events=["tripped", "would_trip"])
     shop.people(other_inbox, events=["tripped"])
     shop.channel(f"http://{inbox.host}/", events=["would_trip"])
+    pager = shop.people(inbox, events=["would_trip"])
+    shop.fleet.channels.filter(id=pager.id).update(service="Pager Duty")
 
     import_module("breaker.store.migrations.0009_budget_warnings").subscribe(apps, None)
 

@@ -5,7 +5,9 @@ import re
 import pytest
 from apprise.plugins import N_MGR, opsgenie, pagerduty
 
+from breaker.engine import clock
 from breaker.engine.commands import Acknowledge, ApproveHold, DenyHold, Reauthorize, StartProbe
+from breaker.engine.state.holds import HOLD_LASTS
 from breaker.jobs.notifications import reminders
 from breaker.jobs.notifications.trial import send_test
 from breaker.store import channels, decisions, kills, ledger, links
@@ -22,7 +24,7 @@ def at_pagerduty(request):
 
 
 def at_splunk(request):
-    steps = {"CRITICAL": "open", "INFO": "open", "ACKNOWLEDGEMENT": "acknowledge", "RECOVERY": "resolve"}
+    steps = {"CRITICAL": "open", "ACKNOWLEDGEMENT": "acknowledge", "RECOVERY": "resolve"}
     return steps[request.json["message_type"]], request.json["entity_id"]
 
 
@@ -125,6 +127,15 @@ def test_a_decision_resolves_its_hold(fleet, paged):
     ledger.apply(fleet.name, [DenyHold(hold=second, by=ANA), ApproveHold(hold=first, by=ANA, reason="Due")])
 
     assert paged() == [("open", 1), ("open", 2), ("resolve", 2), ("resolve", 1)]
+
+
+def test_a_hold_that_lapses_resolves_its_incident(fleet, paged, monkeypatch):
+    fleet.ask(action="wire")
+    later = clock.now() + HOLD_LASTS
+    monkeypatch.setattr(clock, "now", lambda: later)
+    ledger.expire_due()
+
+    assert paged() == [("open", 1), ("resolve", 1)]
 
 
 def test_a_channel_with_reminders_and_all_events_still_opens_one_incident(fleet, paged, wait):

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from breaker.jobs.notifications import transport, wording
 from breaker.jobs.notifications.events import Facts
 from breaker.jobs.notifications.people import Message, plugin_at, through_apprise
-from breaker.store.audit.incidents import OPENING_KINDS, Step, step_of
-from breaker.store.channels import Credentials
+from breaker.store.audit.incidents import Step, step_of
+from breaker.store.channels import PAGER_EVENTS, Credentials
 from breaker.store.models import TripRow
 
 
@@ -24,7 +24,7 @@ class Page(NamedTuple):
 
 def page(facts: Facts) -> Page:
     message = wording.single(facts)
-    if facts.kind in OPENING_KINDS:
+    if facts.kind in (*PAGER_EVENTS, "test"):
         message = message._replace(tone="failure")  # a milder one may wake nobody
     return Page(f"breaker-{_incident(facts)}", step_of(facts.kind), message)
 
