@@ -297,6 +297,40 @@ def test_the_walk_reaches_real_things(ours):
         assert visitor.send("GET", route, ours)[0] in (200, 403, 405), route
 
 
+def test_a_kill_of_all_fleets_shows_nothing_of_their_work(ours, make_fleet):
+    visitor = Visitor(member("admin"))
+    furnish(make_fleet, "theirs")
+    kill, _ = kills.engage(SYSTEM)
+
+    assert kill.id in visitor.send("GET", "api/v1/kills", ours)[1]
+    for route in [*SCOPED.split(), "api/v1/kills/<kill_id>", "kills/<kill_id>/release"]:
+        assert "theirs" not in visitor.send("GET", route, ours | {"kill_id": kill.id})[1], route
+
+
+def test_a_role_in_one_fleet_lends_nothing_to_a_viewer_of_another(ours, make_fleet):
+    user, theirs = member("admin"), furnish(make_fleet, "theirs")
+    members.set_role(fleets.get("theirs"), user, "viewer", SYSTEM)
+    visitor, entries = Visitor(user), AuditEntry.objects.count()
+
+    for route, method in requests_to(NAMED.split()):
+        if method not in ("GET", "HEAD", "OPTIONS"):
+            assert visitor.send(method, route, theirs)[0] in (403, 405), (method, route)
+    for route in SCOPED.split():
+        if not is_api(route):  # a form that may be sent answers 302, or 400 if it is empty
+            status, _ = visitor.send("POST", route, theirs, "fleet=theirs", {"fleet": "theirs"})
+            assert status in (200, 403, 405) or (status, route) == (400, "settings/tokens"), route
+    for route, body in {
+        "api/v1/trips": {"subject": "agent:new"},
+        "api/v1/kills": {},
+        "api/v1/tokens": {},
+        "api/v1/channels": {"url": "http://127.0.0.1:1/"},
+    }.items():
+        assert visitor.send("POST", route, theirs, body=body | {"fleet": "theirs"})[0] == 403, route
+    for route in ("api/v1/tokens", "api/v1/tokens/<token_id>", "settings/fleets/<name>"):
+        assert "theirs-token" not in visitor.send("GET", route, theirs)[1], route
+    assert AuditEntry.objects.count() == entries
+
+
 def test_naming_their_things_in_a_body_changes_nothing(ours, make_fleet):
     visitor, theirs = Visitor(member("admin")), furnish(make_fleet, "theirs")
     trip, entries = theirs["trip_id"], AuditEntry.objects.count()
