@@ -18,12 +18,9 @@ class Splitter:
         pending = self._pending
         if not pending and chunk.endswith((b"\n\n", b"\n\r\n")):
             return chunk
-        start = max(len(pending) - 2, 0)  # what came earlier has been searched
+        searched = max(len(pending) - 2, 0)
         pending += chunk
-        last = max(pending.rfind(b"\n\n", start), pending.rfind(b"\n\r\n", start))
-        if last < 0:
-            return b""
-        end = pending.index(b"\n", last + 1) + 1
+        end = start_of_event(pending, len(pending), searched)
         block = bytes(pending[:end])
         del pending[:end]
         return block
@@ -31,6 +28,13 @@ class Splitter:
     def rest(self) -> bytes:
         """What followed the last whole event."""
         return bytes(self._pending)
+
+
+def start_of_event(events: bytes | bytearray, position: int, earliest: int = 0) -> int:
+    """Just after the last blank line between `earliest` and `position`, or 0 if there is none."""
+    plain = events.rfind(b"\n\n", earliest, position)
+    last = max(plain, events.rfind(b"\n\r\n", max(plain, earliest), position))
+    return 0 if last < 0 else events.index(b"\n", last + 1) + 1
 
 
 def events_of(block: bytes) -> list[bytes]:

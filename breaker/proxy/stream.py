@@ -22,10 +22,11 @@ class Stream:
         self._uncounted += block
         if len(self._uncounted) > UNCOUNTED_BYTES:
             self.count_text()
-        if not self.held and not self._is_marked(block):
+        start = 0 if self.held else self._end_of_text(block)
+        if start == len(block):
             return block
-        passing: list[bytes] = []
-        for event in sse.events_of(block):
+        passing = [block[:start]]
+        for event in sse.events_of(block[start:]):
             kind = self._answer.read_event(sse.data_of(event)) if self._is_marked(event) else Event.TEXT
             if kind is Event.ERROR:
                 self.failure, self.ended = event, True
@@ -47,5 +48,13 @@ class Stream:
         self._answer.count_text(bytes(self._uncounted))
         self._uncounted.clear()
 
-    def _is_marked(self, events: bytes) -> bool:
-        return any(map(events.__contains__, self._answer.markers))
+    def _end_of_text(self, block: bytes) -> int:
+        """Where the first event with a marker begins, or else the block's end."""
+        end = len(block)
+        for marker in self._answer.markers:
+            if (found := block.find(marker, 0, end)) >= 0:
+                end = sse.start_of_event(block, found)
+        return end
+
+    def _is_marked(self, event: bytes) -> bool:
+        return any(map(event.__contains__, self._answer.markers))
