@@ -68,7 +68,7 @@ class Proxy:
         try:
             await _dispatch(exchange)
         finally:
-            exchange.watch.close()
+            exchange.close()
 
 
 async def _dispatch(exchange: Exchange) -> None:

@@ -1,6 +1,7 @@
 """One request through the proxy: its caller, its upstream, and the way to each."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, suppress
 from functools import partial
@@ -10,6 +11,7 @@ from aiohttp import ClientResponse
 
 from breaker.engine.errors import TooLarge, Unavailable
 from breaker.gate.callers import Caller
+from breaker.gate.committer import overloaded
 from breaker.gate.database import DatabaseThread
 from breaker.gate.http import Request
 from breaker.gate.views import Services
@@ -22,6 +24,7 @@ from breaker.store.upstreams import routes
 from breaker.store.upstreams.routes import Route
 
 MAX_BODY_BYTES = 32 * 1024 * 1024
+FLEET_WAITING_BYTES = 256 * 1024 * 1024  # of bodies that are arriving, or waiting for their permits
 UPLOAD_SECONDS = 120
 LARGE_BYTES = 256 * 1024  # about a millisecond's work
 
@@ -36,6 +39,7 @@ class Shared:
         self.client = upstream.Client()
         self.kill_watcher = KillWatcher(services)
         self.tasks: set[asyncio.Task[None]] = set()
+        self.waiting_bytes: Counter[int] = Counter()  # by fleet
         self._scribe = DatabaseThread("proxy-scribe")
 
     async def route(self, caller: Caller, name: str) -> Route:
@@ -81,6 +85,7 @@ class Exchange:
         self.watch = Watch(shared.kill_watcher, request, caller)
         self._raw_path = raw_path
         self._token = token
+        self._waiting_bytes = 0
 
     async def read_body(self) -> bytes:
         """Refuses a body past the limit by its declared length, or else as soon as it passes it."""
@@ -89,7 +94,7 @@ class Exchange:
         if self.headers.get(b"content-encoding", b"identity").lower() != b"identity":
             raise Problem(415, "Send the body without compression.")
         chunks: list[bytes] = []
-        size, more = 0, True
+        more = True
         try:
             async with asyncio.timeout(UPLOAD_SECONDS):
                 while more:
@@ -97,12 +102,15 @@ class Exchange:
                     if message["type"] != "http.request":
                         raise ClientGone
                     chunks.append(message.get("body", b""))
-                    size, more = size + len(chunks[-1]), message.get("more_body", False)
-                    if size > MAX_BODY_BYTES:
-                        raise _too_large()
+                    self._count_waiting(len(chunks[-1]))
+                    more = message.get("more_body", False)
         except TimeoutError:
             raise Problem(408, f"The body did not arrive within {UPLOAD_SECONDS} seconds.") from None
         return b"".join(chunks)
+
+    def close(self) -> None:
+        self._stop_waiting()
+        self.watch.close()
 
     async def compute(self, size: int, work: Callable[..., Value], *arguments: Any) -> Value:
         """Work on `size` bytes: on a thread if they are many, so that it holds up nobody else."""
@@ -124,6 +132,7 @@ class Exchange:
     def open_path(self, method: str, path: str, body: bytes) -> AbstractAsyncContextManager[ClientResponse]:
         """Sends a request to the upstream with the agent's headers and query."""
         route = self.route
+        self._stop_waiting()
         if not route.called:
             self.shared.note_first_call(route)
         url = route.url + path
@@ -142,6 +151,19 @@ class Exchange:
         if error or forwarding.may_quote_secrets(data, self.route):
             return forwarding.without_secrets(data, self.route)
         return forwarding.without_key(data, self.route)
+
+    def _count_waiting(self, size: int) -> None:
+        """Bounds the memory that one fleet's slow uploads and held calls can take."""
+        self._waiting_bytes += size
+        self.shared.waiting_bytes[self.caller.fleet_id] += size
+        if self._waiting_bytes > MAX_BODY_BYTES:
+            raise _too_large()
+        if self.shared.waiting_bytes[self.caller.fleet_id] > FLEET_WAITING_BYTES:
+            raise overloaded()
+
+    def _stop_waiting(self) -> None:
+        self.shared.waiting_bytes[self.caller.fleet_id] -= self._waiting_bytes
+        self._waiting_bytes = 0
 
 
 def _too_large() -> TooLarge:

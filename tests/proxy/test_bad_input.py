@@ -1,7 +1,9 @@
 """What is refused before it reaches the provider, and where the provider's key must never go."""
 
 import json
+from contextlib import closing, suppress
 from dataclasses import replace
+from http.client import HTTPConnection
 
 import pytest
 
@@ -42,6 +44,16 @@ def test_a_body_may_be_32_mib_and_no_more(agent_under, provider):
     assert "32 MiB" in agent.post(body + b" ").expect(413).error["message"]
     assert "values" in agent.send(padding=[[]] * 600_000).expect(413).error["message"]
     assert [len(one.raw) for one in provider.received] == [32 * MIB]
+
+
+def test_a_body_of_undeclared_length_is_refused_once_it_passes_the_limit(agent_under, provider):
+    agent = agent_under()
+
+    with closing(HTTPConnection("127.0.0.1", agent.fleet.server.port, timeout=60)) as connection:
+        with suppress(ConnectionError):
+            connection.request("POST", agent.path, [b" " * MIB] * 33, {"Breaker-Token": agent.fleet.token})
+        assert connection.getresponse().status == 413
+    assert provider.received == []
 
 
 def test_only_an_agent_token_of_the_upstreams_fleet_gets_in(agent_under, provider, server):

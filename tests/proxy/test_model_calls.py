@@ -102,8 +102,14 @@ def test_a_providers_error_is_passed_on_counted_and_free(agent_under, provider, 
 def test_an_upstream_that_cannot_be_reached_is_a_502_and_free(agent_under):
     agent = agent_under(upstream={"url": f"http://127.0.0.1:{free_port()}"})
 
-    assert "cannot be reached" in agent.send().expect(502).error["message"]
+    assert "cannot be reached: the connection failed" in agent.send().expect(502).error["message"]
     assert [(one["outcome"], Decimal(one["cost"])) for one in agent.fleet.list("actions")] == [("error", 0)]
+
+
+def test_a_failure_to_connect_names_its_cause(agent_under, provider):
+    agent = agent_under(upstream={"url": provider.url.replace("http:", "https:")})
+
+    assert "TLS handshake failed" in agent.send().expect(502).error["message"]
 
 
 @pytest.mark.parametrize("ending", ["error", "early", "cut"])
