@@ -75,6 +75,18 @@ def test_a_question_that_is_asked_again_is_no_loop(fleet, provider, form):
     assert len(set(tool_actions(fleet, "turn"))) == 7
 
 
+def test_another_agents_messages_start_no_turn(fleet, provider):
+    add_upstream(fleet, provider, "chat")
+    agent, rounds = Agent(fleet, headers={"Breaker-Run": "team"}), 0
+
+    while rounds < 7 and agent.work(provider, [(Call("find_order", {"id": 7}), "on its way")]):
+        agent.hears("It is on its way.", "Look again.")
+        agent.history[-1]["name"] = "reviewer"
+        rounds += 1
+
+    assert [trip["rule"] for trip in fleet.list("trips")] == ["loop"]
+
+
 @pytest.mark.parametrize("form", ["chat", "gemini"])
 def test_conversations_whose_calls_look_alike_keep_their_own_results(agent_under, provider, form):
     fleet, call = agent_under(form=form).fleet, Call("list_files", id="call_0")

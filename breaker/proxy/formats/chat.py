@@ -85,9 +85,13 @@ class Chat(Format):
 
     def steps(self, body: Json) -> Iterator[Step]:
         calls: dict[str, ToolCall] = {}
-        for message in list_of(body["messages"]):
+        messages = list_of(body["messages"])
+        person = next((message.get("name") for message in messages if message["role"] == "user"), None)
+        for message in messages:
             role = message["role"]
-            if role == "user":
+            if role == "user" and message.get("name") != person:
+                yield None  # Teams of agents pass each other's answers on under their own names.
+            elif role == "user":
                 yield Human(text_of(message.get("content")))
             elif role == "assistant":
                 yield None

@@ -1,47 +1,63 @@
 """Finds, in a conversation, the person's message that the model is answering."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from breaker_client._content import pack, simplify
 
 _TOOL_ROLES = ("tool", "function")
 
 
-def turn_of(messages: Iterable[tuple[object, object]], earlier: object = None) -> str | None:
-    """Names the last message from a person, given each message's role and content.
+class Message(NamedTuple):
+    role: object
+    content: object
+    name: object = None
+
+
+def turn_of(messages: Iterable[Message], earlier: object = None, *, own_loop: bool = False) -> str | None:
+    """Names the last message from a person.
 
     The name stays the same while the model works, and differs when a person says the same again.
-    `earlier` stands for the part of the conversation that the provider keeps.
+    `earlier` stands for the part of the conversation that the provider keeps. A caller with its `own_loop`
+    may rewrite a lone user message at each step, so that message's words start no turn.
     """
-    count, latest, after_tool = 0, None, False
-    for role, content in messages:
+    spoken: list[Message] = []
+    after_tool = False
+    for message in messages:
+        # Teams of agents pass each other's answers on as user messages under their own names.
+        if message.role != "user" or (spoken and message.name != spoken[0].name):
+            after_tool = message.role in _TOOL_ROLES
         # Straight after a tool's result, a user message carries what that cannot hold, such as a picture.
-        if role == "user" and not after_tool:
-            count, latest = count + 1, content
-        elif role != "user":
-            after_tool = role in _TOOL_ROLES
-    if not count:
+        elif not after_tool:
+            spoken.append(message)
+    if not spoken:
         return None
-    return f"{count}-{pack([earlier, _text(latest)], digest_only=True)['$digest'][:12]}"
+    if own_loop and len(spoken) == 1 and not earlier:
+        return "1"
+    return f"{len(spoken)}-{pack([earlier, _text(spoken[-1].content)], digest_only=True)['$digest'][:12]}"
 
 
-def turn_of_items(items: object, earlier: object = None) -> str | None:
+def turn_of_items(items: object, earlier: object = None, *, own_loop: bool = False) -> str | None:
     """`turn_of`, for OpenAI's and Anthropic's messages and for the input of a response."""
     if isinstance(items, str):
-        return turn_of([("user", items)], earlier)
+        return turn_of([Message("user", items)], earlier, own_loop=own_loop)
     if not isinstance(items, list | tuple):
         return None
-    return turn_of(map(_role_and_content, items), earlier)
+    return turn_of(map(_message, items), earlier, own_loop=own_loop)
 
 
-def _role_and_content(item: object) -> tuple[object, object]:
+def offers_tools(request: Mapping[str, Any]) -> bool:
+    """Without tools in the request, user messages may be the agent's own, with its tools' results."""
+    return bool(request.get("tools") or request.get("functions"))
+
+
+def _message(item: object) -> Message:
     fields = _fields(item)
     content = fields.get("content")
     blocks = content if isinstance(content, list) else ()
     types = [str(_fields(block).get("type")) for block in (fields, *blocks)]
     is_result = "tool_result" in types or types[0].endswith("_output")
-    return "tool" if is_result else fields.get("role"), content
+    return Message("tool" if is_result else fields.get("role"), content, fields.get("name"))
 
 
 def _fields(item: object) -> Mapping[str, Any]:

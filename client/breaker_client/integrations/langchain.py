@@ -22,7 +22,7 @@ from breaker_client._client import Breaker
 from breaker_client._errors import Capped, Stopped
 from breaker_client.integrations._common import refusal_text, tool_call
 from breaker_client.integrations._model_calls import ModelCall, hosted_searches, text_length
-from breaker_client.integrations._turns import turn_of
+from breaker_client.integrations._turns import Message, offers_tools, turn_of
 
 __all__ = ["BreakerCallback", "BreakerMiddleware"]
 
@@ -126,7 +126,10 @@ class BreakerCallback(BaseCallbackHandler):
     def on_chat_model_start(
         self, serialized: dict[str, Any], messages: list[list[BaseMessage]], **call: Any
     ) -> None:
-        self._start_model([_prompt(conversation) for conversation in messages], call, _turn(messages[0]))
+        turn = (
+            _turn(messages[0], own_loop=True) if offers_tools(call.get("invocation_params") or {}) else None
+        )
+        self._start_model([_prompt(conversation) for conversation in messages], call, turn)
 
     def on_llm_start(self, serialized: dict[str, Any], prompts: list[str], **call: Any) -> None:
         self._start_model(prompts, call)
@@ -257,13 +260,14 @@ def _prompt(messages: Sequence[BaseMessage | None]) -> list[object]:
     return [(message.content, getattr(message, "tool_calls", None)) for message in messages if message]
 
 
-def _turn(messages: Sequence[object]) -> str | None:
+def _turn(messages: Sequence[object], *, own_loop: bool = False) -> str | None:
     """A summary takes the place of earlier messages as a human one, though no person sent it."""
-    return turn_of(
-        (_ROLES.get(message.type), message.content)
+    said = (
+        Message(_ROLES.get(message.type), message.content, message.name)
         for message in messages
         if isinstance(message, BaseMessage) and message.additional_kwargs.get("lc_source") != "summarization"
     )
+    return turn_of(said, own_loop=own_loop)
 
 
 def _prepared(request: ModelRequest[Any], action: ModelCall) -> ModelRequest[Any]:

@@ -21,7 +21,7 @@ from breaker_client._client import Breaker
 from breaker_client._errors import Capped
 from breaker_client.integrations._common import refusal_text, tool_call
 from breaker_client.integrations._model_calls import ModelCall, text_length
-from breaker_client.integrations._turns import turn_of
+from breaker_client.integrations._turns import Message, turn_of
 
 __all__ = ["BreakerCapability"]
 
@@ -96,7 +96,7 @@ class BreakerCapability(AbstractCapability[Any]):
 
 def _turn(messages: Sequence[ModelMessage]) -> str | None:
     parts = (part for message in messages for part in message.parts)
-    return turn_of((_ROLES.get(part.part_kind), _read_by_model(part)) for part in parts)
+    return turn_of(Message(_ROLES.get(part.part_kind), _read_by_model(part)) for part in parts)
 
 
 def _with_note(messages: Sequence[ModelMessage], note: str) -> list[ModelMessage]:

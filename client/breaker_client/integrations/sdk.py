@@ -14,7 +14,7 @@ from breaker_client.integrations import _jobs, _routes
 from breaker_client.integrations._answers import Answer
 from breaker_client.integrations._model_calls import MODEL_TTL_SECONDS, ModelCall, fields_of
 from breaker_client.integrations._streams import OnEnd, read_response
-from breaker_client.integrations._turns import turn_of_items
+from breaker_client.integrations._turns import offers_tools, turn_of_items
 
 __all__ = ["guard"]
 
@@ -192,10 +192,10 @@ def _model(body: Mapping[str, Any]) -> str | None:
 
 
 def _turn(body: Mapping[str, Any]) -> str | None:
-    """Without tools in the request, user messages may be the agent's own, with its tools' results."""
-    if not (body.get("tools") or body.get("functions")):
+    if not offers_tools(body):
         return None
-    return turn_of_items(body.get("messages") or body.get("input"), body.get("previous_response_id"))
+    earlier = body.get("previous_response_id") or body.get("conversation")
+    return turn_of_items(body.get("messages") or body.get("input"), earlier, own_loop=True)
 
 
 def _with_note(body: Mapping[str, Any], note: str) -> Mapping[str, Any]:
