@@ -29,7 +29,9 @@ _VERCEL_STEPS = {
 
 # Each fact's attributes. The first that is set counts.
 AGENT = ("breaker.agent", "gen_ai.agent.name", "service.name")
-RUN = ("breaker.run", "gen_ai.conversation.id")
+CONVERSATION = ("gen_ai.conversation.id",)
+RUN = ("breaker.run", *CONVERSATION)
+TURN = ("breaker.turn",)
 ERROR = ("error.type",)
 _OPERATION = ("gen_ai.operation.name", "ai.operationId", "openinference.span.kind", "traceloop.span.kind")
 _TOOL = ("gen_ai.tool.name", "ai.toolCall.name", "tool.name", "traceloop.entity.name")
@@ -68,7 +70,7 @@ _TIER = (
     "anthropic.response.service_tier",
 )
 WANTED = frozenset[str]().union(
-    *(AGENT, RUN, ERROR, _OPERATION, _TOOL, _ARGUMENTS, _RESULT, _RESPONSE_ID),
+    *(AGENT, RUN, TURN, ERROR, _OPERATION, _TOOL, _ARGUMENTS, _RESULT, _RESPONSE_ID),
     *(_ASKED_MODEL, _ANSWERING_MODEL, _COMPACTION, _TIER, *_COUNTS.values()),
 )
 
@@ -77,6 +79,8 @@ _IDS_IN_ANSWER = [
     re.compile(rf'"id": ?"((?:{prefix})[\w-]{{1,200}})"') for prefix in ("chatcmpl-|resp_|gen-", "msg_")
 ]
 _TIER_IN_ANSWER = re.compile(r'"service_tier": ?"(\w{1,20})"')
+# As a bare status, in the SDKs' and Pydantic AI's messages, or as the exception's name.
+_HTTP_ERROR = re.compile(r"(?:^|Error code: |status_code: )[45]\d\d\b|RateLimitError")
 
 
 def first(attributes: Attributes, keys: tuple[str, ...]) -> Any:
@@ -105,6 +109,12 @@ def work_of(attributes: Attributes) -> dict[str, Any] | None:
         action = _MODEL_ACTIONS.get(operation, "chat")
         return {"kind": "model", "action": action, "target": model, "usage": usage}
     return None
+
+
+def was_refused(attributes: Attributes, message: str | None) -> bool:
+    """Whether the provider answered with an HTTP error, which it does not bill."""
+    said = (first(attributes, ERROR), message and message[:LONGEST_TEXT])
+    return any(_HTTP_ERROR.search(str(one)) for one in said if one)
 
 
 def response_id(attributes: Attributes) -> str:

@@ -76,6 +76,8 @@ class Export:
             )
             if usage := work["usage"]:
                 entry.output = output if isinstance(output := usage.get("output"), int) else 0
+            elif conventions.was_refused(span.attributes, span.error):
+                fields["cost"] = 0
             if response := conventions.response_id(span.attributes):
                 entry.response, fields["response"] = hash(response), response
         entry.size = self._file.write(msgspec.json.encode(fields))
@@ -90,7 +92,7 @@ class Export:
         response = fields.pop("response", "")
         if entry.outer:
             outer = self._fields(entry.outer)
-            fields |= {name: outer[name] for name in ("agent", "run") if outer[name]}
+            fields |= {name: outer[name] for name in ("agent", "run", "turn") if outer[name]}
         if entry.model_action is None:
             fields = conventions.unwrap(fields)
         report = parse_report(fields, self._pinned_agent)
@@ -114,11 +116,14 @@ def _context(span: Span, pinned_agent: str | None) -> dict[str, Any]:
         return next(filter(None, found), None)
 
     error = span.error or conventions.first(span.attributes, conventions.ERROR)
+    # Frameworks start a trace for each message of a conversation. A lone span's trace says nothing.
+    answers_a_message = span.parent_id and first(conventions.CONVERSATION)
     return {
         "id": f"otlp-{span.trace_id}-{span.span_id}",  # Exporters send a span again after a time-out.
         "at": span.ended_ns or None,
         "agent": pinned_agent or first(conventions.AGENT),
         "run": first(conventions.RUN) or span.trace_id,
+        "turn": first(conventions.TURN) or (span.trace_id if answers_a_message else None),
         "outcome": "error" if error or span.error is not None else "ok",
         "error": error,
     }
