@@ -1,5 +1,6 @@
 """What the engine answers."""
 
+from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
@@ -58,6 +59,7 @@ class Receipt(Struct, frozen=True, gc=False):
     duplicates: int
     unknown: list[str]
     stops: list[Refusal]
+    warnings: Sequence[NearLimit] = ()  # the last report's, unless the policy only observes
 
 
 class Decided(Struct, frozen=True):

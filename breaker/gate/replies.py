@@ -46,6 +46,8 @@ def receipt(answer: Receipt, strict: bool) -> Response:
         "allowed": not answer.stops,
         "stops": [_refusal(stop) for stop in answer.stops],
     }
+    if answer.warnings and not answer.stops:
+        body["note"] = note_for_model(answer.warnings)
     return Response(LOCKED if strict and answer.stops else 200, encode(body))
 
 

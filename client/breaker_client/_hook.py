@@ -78,7 +78,7 @@ def _handle(breaker: Breaker, event: Mapping[str, Any]) -> dict[str, Any]:
     if event["hook_event_name"] == "PreToolUse":
         return _ask(breaker, event)
     if event["hook_event_name"] in ("PostToolUse", "PostToolUseFailure"):
-        _report(breaker, event)
+        return _report(breaker, event)
     return {}
 
 
@@ -94,7 +94,7 @@ def _ask(breaker: Breaker, event: Mapping[str, Any]) -> dict[str, Any]:
     ).start()
     # Never "allow": that would skip the user's own permission prompt.
     if action.note:
-        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "additionalContext": action.note}}
+        return _tell_model(action.note, event)
     if action._permit.observing and not breaker._patience.fail_open and _is_first_notice(event):
         return {"systemMessage": OBSERVE_MODE_NOTICE}
     return {}
@@ -110,7 +110,7 @@ def _is_first_notice(event: Mapping[str, Any]) -> bool:
     return True
 
 
-def _report(breaker: Breaker, event: Mapping[str, Any]) -> None:
+def _report(breaker: Breaker, event: Mapping[str, Any]) -> dict[str, Any]:
     result = event.get("tool_response")
     outcome, error = classify(result)
     if event["hook_event_name"] == "PostToolUseFailure":
@@ -120,6 +120,13 @@ def _report(breaker: Breaker, event: Mapping[str, Any]) -> None:
     packed = {key: pack(value, digest_only=breaker._digests_only) for key, value in content.items()}
     breaker._connection.outbox.put(report | packed)
     breaker.flush(breaker._patience.seconds)  # The process ends next, and its queue with it.
+    # The next permit's note would reach the model only after its next call, which may be the one that trips.
+    note = breaker._connection.outbox.note
+    return _tell_model(note, event) if note else {}
+
+
+def _tell_model(note: str, event: Mapping[str, Any]) -> dict[str, Any]:
+    return {"hookSpecificOutput": {"hookEventName": event["hook_event_name"], "additionalContext": note}}
 
 
 def _permit_id(event: Mapping[str, Any]) -> str:

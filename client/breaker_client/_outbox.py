@@ -40,6 +40,7 @@ class _Entry:
 class Outbox:
     def __init__(self, transport: Transport, on_answer: Callable[[Answer], None]) -> None:
         self.dropped = 0
+        self.note: str | None = None  # For the model, from the latest receipt.
         self._failure: str | None = None
         self._failing_since = math.inf
         self._transport = transport
@@ -98,6 +99,7 @@ class Outbox:
             answer = self._transport.post("reports", b"[" + b",".join(bodies) + b"]", TIMEOUT_SECONDS)
             if answer.status == 200 and "recorded" in answer.body:
                 self._failure, self._failing_since = None, math.inf
+                self.note = answer.body.get("note")
                 self._on_answer(answer)
                 self._remove(batch)
             elif answer.status in (400, 401, 403, 409, 413):

@@ -76,6 +76,17 @@ def test_a_cap_denies_only_the_call_and_a_warning_reaches_the_model(server):
     assert "continue" not in capped
 
 
+def test_a_loops_warning_reaches_the_model_before_its_next_call(fleet):
+    same = {"agent": "claude-code", "run": "abc123", "action": "webfetch", "target": "docs.example.com"}
+    for _ in range(2):
+        fleet.report(**same, args=COMMON["tool_input"], result="A page").expect(200)
+    assert hook(fleet, "PreToolUse") == {}
+    answer = hook(fleet, "PostToolUse", tool_response="A page")["hookSpecificOutput"]
+
+    assert answer["hookEventName"] == "PostToolUse"
+    assert 'near its limit "loop"' in answer["additionalContext"]
+
+
 def test_every_failure_blocks(fleet, nowhere, tmp_path):
     away = hook(fleet, "PreToolUse", "breaker-hook --patience 0", {"BREAKER_URL": nowhere})
     assert_stops(away, "no decision")

@@ -22,3 +22,13 @@ def test_a_permit_has_a_note_and_a_mode_only_when_they_say_something(server):
     observed = ask(server.fleet(rule, mode="observe"), 9)
     assert observed["mode"] == "observe"
     assert '"budget": $9.00 of spend, of $10.00 allowed' in observed["note"]
+
+
+def test_a_receipt_has_a_note_only_while_the_model_can_act_on_it(server):
+    rule = "name: budget, signal: spend, limit: 10"
+
+    def has_notes(fleet):
+        return ["note" in fleet.report(cost=cost).json for cost in (1, 8, 5)]
+
+    assert has_notes(server.fleet(rule)) == [False, True, False]
+    assert has_notes(server.fleet(rule, mode="observe")) == [False] * 3

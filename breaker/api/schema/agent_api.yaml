@@ -253,6 +253,7 @@ components:
         unknown: {type: array, items: {type: string}, description: Ids that name no permit.}
         allowed: {type: boolean}
         stops: &stops {type: array, items: {$ref: "#/components/schemas/Refusal"}}
+        note: {type: string, description: "Words for the model, if the last report came near a limit."}
 
     Status:
       type: object

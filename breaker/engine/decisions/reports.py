@@ -4,7 +4,7 @@ from hashlib import blake2b
 
 from msgspec.structs import replace
 
-from breaker.engine.answers import Receipt
+from breaker.engine.answers import NearLimit, Receipt
 from breaker.engine.commands import Report, Reports
 from breaker.engine.decisions import booking, breakers
 from breaker.engine.decisions.draft import Draft
@@ -21,6 +21,7 @@ from breaker.engine.state.actions import Action, Call
 def report(draft: Draft, command: Reports) -> Receipt:
     recorded = duplicates = 0
     unknown = []
+    warnings: list[NearLimit] = []
     pinned = command.pinned_agent
     touched = [*Call(agent=pinned or "").subjects().values()]
     for index, item in enumerate(command.items):
@@ -41,12 +42,13 @@ def report(draft: Draft, command: Reports) -> Receipt:
             duplicates += 1
             continue
         if earlier:
-            _settle(draft, earlier, item, subjects)
+            warnings = _settle(draft, earlier, item, subjects)
         else:
-            _record_unasked(draft, call, item, subjects)
+            warnings = _record_unasked(draft, call, item, subjects)
         breakers.open_deferred(draft, subjects.values())
         recorded += 1
-    return Receipt(recorded, duplicates, unknown, stops(draft, dict.fromkeys(touched)))
+    stopped = stops(draft, dict.fromkeys(touched))
+    return Receipt(recorded, duplicates, unknown, stopped, () if draft.policy.mode == "observe" else warnings)
 
 
 def _as_own_action(item: Report, earlier: Action) -> Report | None:
@@ -85,7 +87,7 @@ def lose(draft: Draft, permit: Action) -> None:
     _conclude(judge)
 
 
-def _settle(draft: Draft, permit: Action, item: Report, subjects: dict[str, str]) -> None:
+def _settle(draft: Draft, permit: Action, item: Report, subjects: dict[str, str]) -> list[NearLimit]:
     action = replace(permit)
     if not item.figures.empty or item.outcome == "cancelled":
         action.estimate = permit.figures()
@@ -96,9 +98,10 @@ def _settle(draft: Draft, permit: Action, item: Report, subjects: dict[str, str]
     booking.book(judge, permit)
     judge.count("on_report")
     _conclude(judge)
+    return judge.warnings
 
 
-def _record_unasked(draft: Draft, call: Call, item: Report, subjects: dict[str, str]) -> None:
+def _record_unasked(draft: Draft, call: Call, item: Report, subjects: dict[str, str]) -> list[NearLimit]:
     at = draft.now if item.at is None else min(item.at, draft.now)
     action = booking.new_action(draft, call, item.id, at)
     _end(draft, action, item)
@@ -113,6 +116,7 @@ def _record_unasked(draft: Draft, call: Call, item: Report, subjects: dict[str, 
         judge.count("on_ask")
         judge.count("on_report")
     _conclude(judge)
+    return judge.warnings
 
 
 def _end(draft: Draft, action: Action, item: Report) -> None:
