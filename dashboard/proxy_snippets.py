@@ -11,6 +11,9 @@ from typing import NamedTuple
 from breaker.store import links
 from breaker.store.models import Upstream
 
+# With a base URL and no such setting, Gemini CLI exits with "Invalid auth method selected".
+GEMINI_AUTH = {"security": {"auth": {"selectedType": "gemini-api-key"}}}
+
 
 class Snippet(NamedTuple):
     client: str
@@ -31,7 +34,10 @@ def for_upstream(upstream: Upstream, token: str) -> list[Snippet]:
                 Snippet("OpenAI SDK", _sdk("OpenAI", url, token, has_key)),
             ]
         case Upstream.Api.GEMINI:
-            return [Snippet("Gemini CLI", _gemini_cli(url, token, has_key))]
+            return [
+                Snippet("Gemini CLI: add this to ~/.gemini/settings.json", json.dumps(GEMINI_AUTH, indent=2)),
+                Snippet("Gemini CLI: then run this", _gemini_cli(url, token, has_key)),
+            ]
     header, value = ("Authorization", f"Bearer {token}") if has_key else ("Breaker-Token", token)
     servers = {"mcpServers": {upstream.name: {"type": "http", "url": url, "headers": {header: value}}}}
     command = ["claude", "mcp", "add", "--transport", "http", upstream.name, url]

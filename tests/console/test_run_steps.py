@@ -32,6 +32,17 @@ def test_a_run_shows_its_steps_in_order_with_the_cost_of_each(client_as, stored)
     ]
 
 
+def test_a_model_without_a_price_is_pointed_out_once_and_its_costs_are_approximate(client_as, stored):
+    usage = {"model": "homemade", "input_tokens": 1000, "output_tokens": 100}
+    for _ in range(2):
+        stored.report(run="nightly", action="chat", kind="model", usage=usage)
+        stored.report(run="nightly", action="search")
+    page = client_as("viewer").get(RUN)
+
+    assert ["about $" in step for step in steps_of(page)] == [True, False, True, False]
+    assert page.text.count("homemade has no known price") == 1
+
+
 def test_a_long_run_is_paged_and_says_what_it_leaves_out(client_as, stored):
     stored.post(*({"agent": "bot", "run": "nightly", "action": f"step-{number}"} for number in range(1, 61)))
     client = client_as("viewer")

@@ -1,10 +1,16 @@
+import html
+import re
+
 import pytest
 
 from breaker.engine.commands import SYSTEM
 from breaker.store import fleets, upstreams
 from breaker.store.models import Membership, Upstream, User
 from breaker.store.models.users import NO_ROLE
+from tests.support.provider import Provider
+from tests.support.sessions import Session
 
+LIST = "/settings/upstreams/"
 KEY = "made-up-provider-key"
 FORM = {"name": "claude", "api": "anthropic", "url": "http://127.0.0.1:9", "tools": "ask"}
 
@@ -18,7 +24,7 @@ def claude(db):
 
 
 def test_an_admin_adds_an_upstream_copies_a_block_and_sees_the_first_call(open_console, server, fleet):
-    console = open_console(server, server.admin).go(f"/settings/upstreams/?fleet={fleet.name}")
+    console = open_console(server, server.admin).go(f"{LIST}?fleet={fleet.name}")
     page = console.page
     console.sees("has no upstream yet")
 
@@ -56,8 +62,35 @@ def test_an_admin_adds_an_upstream_copies_a_block_and_sees_the_first_call(open_c
     console.sees("has no upstream yet")
 
 
+@pytest.mark.parametrize("key", [KEY, ""], ids=["its own key", "the client's key"])
+@pytest.mark.parametrize("api", ["openai", "anthropic"])
+def test_the_block_for_an_sdk_works_as_it_is_copied(server, fleet, monkeypatch, api, key):
+    monkeypatch.setenv(f"{api.upper()}_API_KEY", "made-up-own-key")
+    session, pasted = Session(server.admin), {}
+    with Provider() as provider:
+        settings = {"api": api, "url": provider.url, "key": key}
+        server.admin.put(f"fleets/{fleet.name}/upstreams/model", settings).expect(201)
+        [path] = re.findall(r"/settings/upstreams/\d+/", session.get(f"{LIST}?fleet={fleet.name}").text)
+        [block] = re.findall(r"(from \w+ import .*?)</code>", session.get(path).text, re.DOTALL)
+        exec(html.unescape(block).replace("YOUR_TOKEN", fleet.token), pasted)
+        with pasted["client"] as client:
+            assert str(client.base_url).startswith(server.url)
+            calls = client.messages if api == "anthropic" else client.chat.completions
+            calls.create(model="any", max_tokens=9, messages=[{"role": "user", "content": "Hello."}])
+
+    [request] = provider.received
+    assert (key or "made-up-own-key") in str(request.headers) and fleet.token not in str(request.headers)
+
+
+def test_gemini_cli_is_told_to_sign_in_with_a_key(client_as, claude):
+    gemini, _ = upstreams.save(claude.fleet, "gemini", SYSTEM, api="gemini", url=FORM["url"], key=KEY)
+    page = html.unescape(client_as("viewer").get(f"{LIST}{gemini.id}/").text)
+
+    assert '"selectedType": "gemini-api-key"' in page and "GEMINI_API_KEY=YOUR_TOKEN" in page
+
+
 def test_empty_fields_keep_the_secrets_and_the_boxes_remove_them(client_as, claude):
-    client, path = client_as("admin"), f"/settings/upstreams/{claude.id}/edit/"
+    client, path = client_as("admin"), f"{LIST}{claude.id}/edit/"
 
     assert client.post(path, FORM | {"passes": "/files*\r\n/batches"}).status_code == 302
     saved = Upstream.objects.get()
@@ -70,7 +103,7 @@ def test_empty_fields_keep_the_secrets_and_the_boxes_remove_them(client_as, clau
 
 
 def test_adding_never_replaces_an_upstream(client_as, claude):
-    answer = client_as("admin").post("/settings/upstreams/", FORM | {"name": "Claude", "key": "other"})
+    answer = client_as("admin").post(LIST, FORM | {"name": "Claude", "key": "other"})
 
     assert "already has an upstream" in answer.text
     assert upstreams.secrets_of(Upstream.objects.get()).key == KEY
@@ -80,10 +113,10 @@ def test_a_fleets_admin_makes_tokens_but_changes_no_upstream(client, claude):
     user = User.objects.create(username="lee", role=NO_ROLE)
     Membership.objects.create(user=user, fleet=claude.fleet, role="admin")
     client.force_login(user)
-    path = f"/settings/upstreams/{claude.id}/"
+    path = f"{LIST}{claude.id}/"
 
     assert "bka_" in client.post(path).text
     assert "Change settings" not in client.get(path).text
-    for changing in ("/settings/upstreams/", f"{path}edit/", f"{path}delete/"):
+    for changing in (LIST, f"{path}edit/", f"{path}delete/"):
         assert client.post(changing, FORM | {"name": "other"}).status_code == 403
     assert Upstream.objects.get().updated_at == claude.updated_at

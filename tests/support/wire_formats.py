@@ -87,6 +87,7 @@ class Responses(Answer):
             "input_tokens": self.say.input,
             "input_tokens_details": {"cached_tokens": 0},
             "output_tokens": self.say.output,
+            "total_tokens": self.say.input + self.say.output,
         }
         return self._response("completed", [self._message(), *map(self._call, self.say.calls)], usage=usage)
 
