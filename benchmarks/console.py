@@ -1,23 +1,73 @@
 """Every console page's queries and render time, with 1,000 agents, 1,000 open trips and a million actions.
 
-python -m benchmarks.console [FOLDER]
+python -m benchmarks.console [FOLDER [ACTIONS]]
 
 Loading takes most of the time. With a folder, the data stays there for the next run.
+A list is loaded in every order that it offers, and the slowest is measured.
 """
 
+import html
 import os
+import re
 import statistics
 import sys
 import tempfile
 import time
 from datetime import UTC, datetime, timedelta
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 FLEET = "large"
 REPEATS = 7
 TARGET_SECONDS = 0.3
+SORT_LINK = re.compile(r'<a class="sort[^"]*" href="\?([^"#]*)')
+PAGES = {
+    "Now": "/",
+    "the frame's update": "/status/",
+    "a trip": "/trips/{trip}/",
+    "the largest group": "/trips/group/?{group}",
+    "trips": "/trips/",
+    "trips, searched": "/trips/?q=probe+passed+nothing",
+    "pause": "/trips/pause/",
+    "holds": "/holds/",
+    "a hold": "/holds/{hold}/",
+    "kills": "/kills/",
+    "release": "/kills/{kill}/release/",
+    "agents": "/agents/",
+    "labels": "/agents/?kind=labels",
+    "runs": "/runs/",
+    "runs, searched": "/runs/?q=idle+nothing",
+    "the busiest agent": "/agents/detail/?name={agent}",
+    "the longest run": "/runs/detail/?name={run}",
+    "a short run": "/runs/detail/?name=run-1",
+    "a target": "/subjects/detail/?name=target:stripe",
+    "the fleet": "/subjects/detail/?name=fleet",
+    "the fleet, oldest first": "/subjects/detail/?name=fleet&order=oldest",
+    "spend by agent": "/spend/?{week}",
+    "spend by label": "/spend/?{week}&by=labels.customer",
+    "an agent's top runs": "/spend/runs/?{week}&value={agent}",
+    "a model's top runs": "/spend/runs/?{week}&by=model&value=gpt-4o",
+    "hand-offs": "/handoffs/",
+    "policy": "/policy/",
+    "a policy's version": "/policy/versions/1/",
+    "policy editor": "/policy/edit/",
+    "a new limit": "/policy/limit/?rule=failing-run&limit=3",
+    "tuning": "/tuning/",
+    "readiness": "/readiness/",
+    "audit": "/audit/",
+    "fleets": "/settings/",
+    "a fleet's settings": "/settings/fleets/{fleet}/",
+    "tokens": "/settings/tokens/",
+    "people": "/settings/people/",
+    "a person": "/settings/people/{user}/",
+    "upstreams": "/settings/upstreams/",
+    "an upstream": "/settings/upstreams/{upstream}/",
+    "an upstream's form": "/settings/upstreams/{upstream}/edit/",
+    "channels": "/settings/channels/",
+    "account": "/accounts/",
+}
 
 
-def prepare(home):
+def prepare(home, actions):
     os.environ |= {"BREAKER_HOME": home, "DJANGO_SETTINGS_MODULE": "breaker.settings"}
     os.environ.pop("BREAKER_DATABASE_URL", None)  # never fill a real installation
     os.environ.pop("BREAKER_DATABASE_URL_FILE", None)
@@ -29,60 +79,53 @@ def prepare(home):
 
     from benchmarks import history
     from breaker.engine.commands import Actor
-    from breaker.store import kills
+    from breaker.store import kills, upstreams
     from breaker.store.models import Fleet, User
 
     if not Fleet.objects.filter(name=FLEET).exists():
-        history.load(FLEET)
+        fleet = history.load(FLEET, actions=actions)
+        history.hold(fleet, 1_000)
+        upstreams.save(fleet, "models", Actor("benchmark"), api="openai", url="http://127.0.0.1:9/v1")
     kill, _ = kills.engage(Actor("benchmark"), FLEET, "target:crm")  # so that every page has the banner
     return User.objects.get_or_create(username="benchmark", role="admin")[0], kill
 
 
-def pages(kill):
+def values_for(kill, user):
+    """What the addresses in `PAGES` need."""
     from benchmarks.history import BUSY_AGENT, LONG_RUN
-    from breaker.store.models import TripRow
+    from breaker.store.models import HoldRow, TripRow, Upstream
     from dashboard.queries import groups
 
-    week = f"first={datetime.now(UTC) - timedelta(days=8):%Y-%m-%d}"
-    trip = TripRow.objects.current().filter(subject=f"agent:{BUSY_AGENT}").get()
     return {
-        "Now": "/",
-        "the frame's update": "/status/",
-        "a trip": f"/trips/{trip.id}/",
-        "the largest group": max(groups.current(), key=lambda group: group.size).url,
-        "trips": "/trips/",
-        "trips, searched": "/trips/?q=nothing",
-        "pause": "/trips/pause/",
-        "kills": "/kills/",
-        "release": f"/kills/{kill.id}/release/",
-        "agents": "/agents/",
-        "labels": "/agents/?kind=labels",
-        "runs": "/runs/",
-        "runs, searched": "/runs/?q=nothing",
-        "the busiest agent": f"/agents/detail/?name={BUSY_AGENT}",
-        "the longest run": f"/runs/detail/?name={LONG_RUN}",
-        "a short run": "/runs/detail/?name=run-1",
-        "a target": "/subjects/detail/?name=target:stripe",
-        "the fleet": "/subjects/detail/?name=fleet",
-        "agents, by spend": "/agents/?sort=-spend",
-        "runs, by spend": "/runs/?sort=-spend",
-        "spend by agent": f"/spend/?{week}",
-        "spend by label": f"/spend/?{week}&by=labels.customer",
-        "an agent's top runs": f"/spend/runs/?{week}&value={BUSY_AGENT}",
-        "a model's top runs": f"/spend/runs/?{week}&by=model&value=gpt-4o",
-        "hand-offs": "/handoffs/",
-        "policy": "/policy/",
-        "policy editor": "/policy/edit/",
-        "tuning": "/tuning/",
-        "readiness": "/readiness/",
-        "audit": "/audit/",
-        "fleets": "/settings/",
-        "a fleet's settings": f"/settings/fleets/{FLEET}/",
-        "tokens": "/settings/tokens/",
-        "people": "/settings/people/",
-        "channels": "/settings/channels/",
-        "account": "/accounts/",
+        "week": f"first={datetime.now(UTC) - timedelta(days=8):%Y-%m-%d}",
+        "trip": TripRow.objects.current().filter(subject=f"agent:{BUSY_AGENT}").get().id,
+        "group": max(groups.current(), key=lambda group: group.size).url.partition("?")[2],
+        "hold": HoldRow.objects.latest("at").id,
+        "upstream": Upstream.objects.get().id,
+        "kill": kill.id,
+        "user": user.id,
+        "agent": BUSY_AGENT,
+        "run": LONG_RUN,
+        "fleet": FLEET,
     }
+
+
+def orders(client, path):
+    """The page in each order that it links to, both ways, by the order's name."""
+    found = {}
+    for link in SORT_LINK.findall(client.get(path).text):
+        query = dict(parse_qsl(html.unescape(link)))
+        [name] = [key for key in query if key.endswith("sort")]
+        for column in (sign + query[name].removeprefix("-") for sign in ("", "-")):
+            found[f"{name}={column}"] = f"{urlsplit(path).path}?{urlencode(query | {name: column})}"
+    return found
+
+
+def timed(client, path):
+    start, start_cpu = time.perf_counter(), time.process_time()
+    status = client.get(path).status_code
+    assert status == 200, f"{path} answered {status}"
+    return time.perf_counter() - start, time.process_time() - start_cpu
 
 
 def measure(client, path):
@@ -90,23 +133,23 @@ def measure(client, path):
     from django.db import connection
     from django.test.utils import CaptureQueriesContext
 
-    def timed():
-        start, start_cpu = time.perf_counter(), time.process_time()
-        status = client.get(path).status_code
-        assert status == 200, f"{path} answered {status}"
-        return time.perf_counter() - start, time.process_time() - start_cpu
-
-    timed()
+    timed(client, path)
     with CaptureQueriesContext(connection) as queries:
-        timed()
+        timed(client, path)
     count = len(queries)
-    elapsed, cpu = zip(*(timed() for _ in range(REPEATS)), strict=True)
+    elapsed, cpu = zip(*(timed(client, path) for _ in range(REPEATS)), strict=True)
     return count, statistics.median(elapsed), statistics.median(cpu)
 
 
-def main(home=None):
+def show(name, client, path):
+    queries, elapsed, cpu = measure(client, path)
+    miss = f"  over {TARGET_SECONDS * 1000:.0f} ms" if elapsed > TARGET_SECONDS else ""
+    print(f"{name:<40}{queries:>8}{elapsed * 1000:>8.0f}{cpu * 1000:>8.0f}{miss}", flush=True)
+
+
+def main(home=None, actions=1_000_000):
     with tempfile.TemporaryDirectory() as scratch:
-        user, kill = prepare(home or scratch)
+        user, kill = prepare(home or scratch, int(actions))
 
         from django.test import Client
 
@@ -116,12 +159,15 @@ def main(home=None):
         print(f"{agents:,} agents, {trips:,} open trips, {ActionRow.objects.count():,} actions, on SQLite")
         client = Client(headers={"Host": "localhost"})
         client.force_login(user)
-        print(f"{'page':<22}{'queries':>8}{'ms':>8}{'CPU ms':>8}")
-        for name, path in pages(kill).items():
-            queries, elapsed, cpu = measure(client, path)
-            miss = f"  over {TARGET_SECONDS * 1000:.0f} ms" if elapsed > TARGET_SECONDS else ""
-            print(f"{name:<22}{queries:>8}{elapsed * 1000:>8.0f}{cpu * 1000:>8.0f}{miss}", flush=True)
+        print(f"{'page':<40}{'queries':>8}{'ms':>8}{'CPU ms':>8}")
+        values = values_for(kill, user)
+        for name, address in PAGES.items():
+            path = address.format_map(values)
+            show(name, client, path)
+            if others := orders(client, path):
+                order, slowest = max(others.items(), key=lambda one: timed(client, one[1])[1])
+                show(f"  slowest of {len(others)}: {order}", client, slowest)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:2])
+    main(*sys.argv[1:3])

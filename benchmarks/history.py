@@ -27,6 +27,7 @@ MODELS = ("gpt-4o", "claude-sonnet-4-5", "gemini-2.5-flash")
 RULES = """
   - {name: failing-run, signal: errors, per: run, limit: 2}
   - {name: failing-agent, signal: errors, limit: 4, window: 1h}
+  - {name: wires, signal: actions, match: {action: wire}, limit: 0, effect: hold}
 """
 BATCH = 10_000
 
@@ -48,6 +49,12 @@ def load(name, *, agents=1_000, actions=1_000_000, open_trips=1_000, steps_a_run
     for number in range(agents):
         act_now(fleet, number, trips=number >= agents - open_trips)
     return fleet
+
+
+def hold(fleet, count):
+    """Leave so many calls waiting for approval."""
+    calls = ({"agent": f"payer-{number % 20}", "action": "wire", "args": number} for number in range(count))
+    ledger.apply(fleet.name, [parse_ask(json.dumps(call).encode()) for call in calls])
 
 
 def past(agents, count, steps_a_run):

@@ -1,15 +1,17 @@
-"""Long lists, a page at a time. Nothing is counted, since that would read the whole list."""
+"""Long lists, a page at a time or cut short. Nothing is counted, since that would read the whole list."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from breaker.store.free_text import storable
+from dashboard.sorting import Order
 
 Row = TypeVar("Row")
+Rows: TypeAlias = "QuerySet[Any, Row] | Sequence[Row]"
 
 SIZE = 50
 
@@ -19,13 +21,33 @@ class Page(Generic[Row]):
     rows: list[Row]
     previous: int | None
     next: int | None
+    order: Order | None
+    parameter: str  # that holds the page's number
 
 
-def page_of(request: HttpRequest, rows: QuerySet[Any, Row] | Sequence[Row], size: int = SIZE) -> Page[Row]:
-    asked = request.GET.get("page", "")
+class Cut(list[Row]):
+    """The start of a list. `parts/cut.html` says so if there is more."""
+
+    has_more = False
+
+
+def page_of(
+    request: HttpRequest, rows: "Rows[Row]", size: int = SIZE, order: Order | None = None
+) -> Page[Row]:
+    if order:
+        rows = order.of_query(rows) if isinstance(rows, QuerySet) else order.of_list(rows)
+    name = order.parameter("page") if order else "page"
+    asked = request.GET.get(name, "")
     number = max(int(asked), 1) if asked.isdecimal() and len(asked) < 7 else 1
     found = list(rows[(number - 1) * size : number * size + 1])
-    return Page(found[:size], number - 1 or None, number + 1 if len(found) > size else None)
+    return Page(found[:size], number - 1 or None, number + 1 if len(found) > size else None, order, name)
+
+
+def first(rows: "Rows[Row]", count: int) -> Cut[Row]:
+    found = list(rows[: count + 1])
+    cut = Cut(found[:count])
+    cut.has_more = len(found) > count
+    return cut
 
 
 def parameter(request: HttpRequest, name: str) -> str:

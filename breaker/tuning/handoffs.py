@@ -23,8 +23,12 @@ class Pair:
     reentries: Counter[str] = field(default_factory=Counter)  # by run
 
     @property
+    def reentry_count(self) -> int:
+        return self.reentries.total()
+
+    @property
     def worst_run(self) -> str:
-        return self.reentries.most_common(1)[0][0]
+        return self.reentries.most_common(1)[0][0] if self.reentries else ""
 
 
 @dataclass
@@ -33,10 +37,7 @@ class Survey:
     reentries: Counter[Edge] = field(default_factory=Counter)
     depths: Counter[str] = field(default_factory=Counter)  # each run's number of hand-offs
     pairs: list[Pair] = field(default_factory=list)  # most re-entries first
-
-    @property
-    def is_complete(self) -> bool:
-        return self.edges.total() < MOST_HANDOFFS
+    is_complete: bool = True
 
     def main_agents(self, most: int) -> list[str]:
         """By re-entries and then by hand-offs, so that a ping-pong pair comes first."""
@@ -49,8 +50,16 @@ class Survey:
 
 
 def survey(fleet: Fleet) -> Survey:
-    rows = ActionRow.objects.filter(fleet=fleet, kind="handoff", number__gte=clock.now() - DAYS * clock.DAY)
-    return _count(rows.order_by("-number").values_list("run", "agent", "target", "outcome")[:MOST_HANDOFFS])
+    """A hand-off belongs to the time when it was made, however late it was reported."""
+    since = clock.now() - DAYS * clock.DAY
+    # `number` has the index, and is never before `at`.
+    rows = ActionRow.objects.filter(fleet=fleet, kind="handoff", number__gte=since, at__gte=since)
+    latest = list(
+        rows.order_by("-number").values_list("run", "agent", "target", "outcome")[: MOST_HANDOFFS + 1]
+    )
+    found = _count(latest[:MOST_HANDOFFS])
+    found.is_complete = len(latest) <= MOST_HANDOFFS
+    return found
 
 
 def _count(handoffs: Iterable[tuple[str | None, str, str, str]]) -> Survey:
@@ -69,5 +78,5 @@ def _count(handoffs: Iterable[tuple[str | None, str, str, str]]) -> Survey:
                 found.reentries[edge] += 1
                 pair.reentries[run] += 1
             taken.add((run, edge))
-    found.pairs = sorted(pairs.values(), key=lambda one: (one.reentries.total(), one.handoffs), reverse=True)
+    found.pairs = sorted(pairs.values(), key=lambda one: (one.reentry_count, one.handoffs), reverse=True)
     return found

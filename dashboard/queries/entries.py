@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from breaker.engine.sentences import reworded
 from breaker.store.audit import verify
 from breaker.store.models import AuditEntry
 from dashboard.exports import record_of
@@ -92,7 +93,7 @@ class Entry:
     def summary(self) -> str:
         data = self.record["data"]
         if data.get("detail"):
-            return str(data["detail"])
+            return reworded(str(data["detail"]))
         facts = {key: data[key] for key in SUMMARIZED if data.get(key)}
         if isinstance(changes := data.get("changes"), dict):
             facts |= changes

@@ -16,6 +16,7 @@ from breaker.engine.state.subjects import Subject
 from breaker.engine.state.windows import Day
 from breaker.store.fleets import policy_of
 from breaker.store.models import Fleet, Kill, SubjectRow, TripRow
+from dashboard.paging import Cut, first
 from dashboard.queries.states import LIVE_FOR, SubjectStatus, statuses
 
 SHOWN = 8
@@ -40,7 +41,7 @@ def spending(fleets: Sequence[Fleet]) -> list[Spending]:
     return [_spending(fleet, subjects[fleet.id]) for fleet in fleets if fleet.id in subjects]
 
 
-def near_limits(fleets: Sequence[Fleet]) -> list[tuple[Fleet, Reading]]:
+def near_limits(fleets: Sequence[Fleet]) -> Cut[tuple[Fleet, Reading]]:
     """The fullest meters of subjects that are not stopped. A run that has gone quiet is left out."""
     now = clock.now()
     by_id = {fleet.id: fleet for fleet in fleets}
@@ -58,7 +59,7 @@ def near_limits(fleets: Sequence[Fleet]) -> list[tuple[Fleet, Reading]]:
         for reading in readings(policy_of(fleet), row.name, row.subject, now)
         if reading.judged and reading.share >= float(NEAR)
     ]
-    return sorted(found, key=lambda one: (-one[1].share, one[1].subject))[:SHOWN]
+    return first(sorted(found, key=lambda one: (-one[1].share, one[1].subject)), SHOWN)
 
 
 def live_agents(fleets: Sequence[Fleet], kills: Sequence[Kill]) -> tuple[int, list[SubjectStatus]]:

@@ -131,6 +131,13 @@ def pairs(mapping: Mapping[str, object] | None) -> list[tuple[str, object]]:
 
 
 @register.filter
+def shortened(name: str, length: int) -> str:
+    """Cut in the middle, since long names mostly differ at their ends."""
+    end = length // 2
+    return name if len(name) <= length else f"{name[: length - end - 1]}…{name[-end:]}"
+
+
+@register.filter
 def as_list(value: object) -> list[object]:
     return [value]
 

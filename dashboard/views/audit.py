@@ -15,11 +15,19 @@ from dashboard import exports
 from dashboard.forms.audit import AuditForm
 from dashboard.forms.base import render_form
 from dashboard.frame import frame_of
-from dashboard.paging import SIZE
+from dashboard.paging import page_of
 from dashboard.queries.entries import Entry
 from dashboard.scopes import access_of, requires
+from dashboard.sorting import Column, order_of
 
 EXPORT_BATCH = 500
+COLUMNS = {  # each has an index that ends in the number
+    "number": Column("Time", "number", is_number=True),
+    "kind": Column("Kind", "kind"),
+    "subject": Column("Subject", "subject"),
+    "fleet": Column("Fleet", "fleet"),
+    "actor": Column("Who", "actor"),
+}
 FORMATS = {
     "csv": ("text/csv; charset=utf-8", exports.csv_header(), exports.as_csv),
     "jsonl": ("application/x-ndjson", "", exports.as_json_lines),
@@ -29,15 +37,19 @@ FORMATS = {
 @requires(Scope.READ)
 def audit(request: HttpRequest) -> HttpResponse:
     form = AuditForm(request.GET, frame_of(request).fleets)
-    rows = form.entries(access_of(request)).order_by("-number")
+    rows = form.entries(access_of(request))
     if before := form.cleaned_data.get("before"):
         rows = rows.filter(number__lt=before)
-    found = list(rows[: SIZE + 1])
-    problems = background_check.check_shown(found[:SIZE])
+    order = order_of(request, COLUMNS, "-number")
+    page = page_of(request, rows, order=order)
+    is_newest_first = order.column == "number" and order.descending
+    problems = background_check.check_shown(page.rows)
     newest, rounds = background_check.check_newest(), background_check.state()
     context: dict[str, Any] = {
-        "entries": [Entry(row, problems.get(row.number, "")) for row in found[:SIZE]],
-        "older": found[SIZE - 1].number if len(found) > SIZE else None,
+        "entries": [Entry(row, problems.get(row.number, "")) for row in page.rows],
+        "page": page,
+        # Pages by number stay put while entries are added at the top.
+        "older": page.rows[-1].number if is_newest_first and page.next else None,
         "newest": newest,
         "checked_now": background_check.NEWEST,
         "full_check": rounds,

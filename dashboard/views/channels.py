@@ -15,6 +15,15 @@ from dashboard.forms.settings import ChannelForm
 from dashboard.frame import with_fleet
 from dashboard.navigation import fleet_url
 from dashboard.scopes import access_of, actor, find, requires
+from dashboard.sorting import Column, order_of
+
+COLUMNS = {  # of a channel and its problem
+    "name": Column("Name", lambda row: str(row[0]).casefold()),
+    "state": Column("State", lambda row: (not row[1], not row[0].pending, row[0].delivered_at is not None)),
+    "delivered": Column(
+        "Last delivered", lambda row: (row[0].delivered_at is not None, row[0].delivered_at), is_number=True
+    ),
+}
 
 
 @sensitive_post_parameters("url")
@@ -30,13 +39,15 @@ def channels(request: HttpRequest, fleet: Fleet) -> HttpResponse:
                 return redirect(fleet_url("channels", fleet))
             form = ChannelForm()
     found = list(store.listed().filter(fleet=fleet).order_by("id"))
+    order = order_of(request, COLUMNS)
     return render_form(
         request,
         "dashboard/channels.html",
         form,
         fleet=fleet,
         secret=secret,
-        channels=[(channel, store.problem(channel)) for channel in found],
+        order=order,
+        channels=order.of_list((channel, store.problem(channel)) for channel in found),
         hears_trips=any("tripped" in channel.events for channel in found),
     )
 

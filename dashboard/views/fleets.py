@@ -1,7 +1,8 @@
 """Fleets, and connecting the first agent to one."""
 
 from django.contrib import messages
-from django.db.models import Count, Q
+from django.db.models import BigIntegerField, Case, Count, OuterRef, Q, Subquery, Value, When
+from django.db.models.functions import Coalesce
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
@@ -10,14 +11,29 @@ from breaker.engine.errors import Conflict
 from breaker.engine.names import FLEET
 from breaker.store import fleets as store
 from breaker.store.accounts import members, tokens, users
-from breaker.store.models import Fleet, Scope, SubjectRow
+from breaker.store.models import Fleet, Role, Scope, SubjectRow
 from dashboard import snippets
 from dashboard.forms.base import posted, refusals_shown_on, render_form
 from dashboard.forms.members import MemberForm
 from dashboard.forms.settings import AgentTokenForm, FleetForm
 from dashboard.paging import page_of
 from dashboard.scopes import access_of, actor, guard_of, requires
+from dashboard.sorting import Column, order_of
 from dashboard.views.tokens import tokens_page
+
+_HEARD_AT = Subquery(SubjectRow.objects.filter(fleet=OuterRef("id"), name=FLEET).values("seen_at"))
+COLUMNS = {
+    "name": Column("Name", "name"),
+    "version": Column("Policy version", "policy_version", is_number=True),
+    "tokens": Column("Tokens", "token_count", is_number=True),
+    "heard": Column(
+        "Heard from", Coalesce(_HEARD_AT, Value(0), output_field=BigIntegerField()), is_number=True
+    ),
+}
+MEMBER_COLUMNS = {
+    "name": Column("Name", "user__username"),
+    "role": Column("Role", Case(*(When(role=role, then=rank) for rank, role in enumerate(Role.values)))),
+}
 
 
 @requires(Scope.READ, post=Scope.ADMIN)
@@ -32,7 +48,8 @@ def fleets(request: HttpRequest) -> HttpResponse:
                 raise Conflict(f'There is already a fleet named "{saved.fleet}".', field="fleet")
             return redirect("console:fleet", saved.fleet.name)
     live_tokens = Count("tokens", filter=Q(tokens__revoked_at=None))
-    page = page_of(request, access_of(request).fleets().annotate(token_count=live_tokens).order_by("name"))
+    visible = access_of(request).fleets().annotate(token_count=live_tokens)
+    page = page_of(request, visible, order=order_of(request, COLUMNS, "name"))
     heard = _last_heard(page.rows)
     rows = [(one, heard.get(one.id)) for one in page.rows]
     return render_form(request, "dashboard/fleets.html", form, page=page, rows=rows)
@@ -91,7 +108,9 @@ def _fleet_page(
         "python": snippets.python(secret or "YOUR_TOKEN", agent or "demo"),
         "page": tokens_page(request, fleet.tokens.all()),
         "member_form": member_form,
-        "members": members.of(fleet).order_by("user__username"),
+        "members": page_of(
+            request, members.of(fleet), order=order_of(request, MEMBER_COLUMNS, "name", "members")
+        ),
     }
     status = 400 if form.errors or member_form.errors else 200
     return render(request, "dashboard/fleet.html", context, status=status)

@@ -12,12 +12,21 @@ from breaker.store.models import Fleet, Scope
 from breaker.tuning.handoffs import DAYS, Edge, Survey
 from breaker.tuning.handoffs import survey as take_survey
 from dashboard.frame import with_fleet
+from dashboard.paging import page_of
 from dashboard.scopes import requires
+from dashboard.sorting import Column, order_of
 
 MAPPED_AGENTS = 12
 LISTED_PAIRS = 20
 SHADES = 4
 DEPTH_BANDS = ((1, 1), (2, 2), (3, 3), (4, 4), (5, 7), (8, 15), (16, 30), (31, math.inf))
+COLUMNS = {
+    "pair": Column("Pair", lambda pair: pair.agents),
+    "worst_run": Column("Worst run", lambda pair: pair.worst_run),
+    "handoffs": Column("Hand-offs", lambda pair: pair.handoffs, is_number=True),
+    "rejected": Column("Rejected", lambda pair: pair.rejected, is_number=True),
+    "reentries": Column("Re-entries", lambda pair: pair.reentry_count, is_number=True),
+}
 
 
 class Cell(NamedTuple):
@@ -43,7 +52,9 @@ def handoffs(request: HttpRequest, fleet: Fleet) -> HttpResponse:
         "is_map_cut": len({agent for edge in survey.edges for agent in edge}) > len(agents),
         "map": [(source, [_cell(survey, (source, target), top) for target in agents]) for source in agents],
         "depths": _histogram(survey.depths),
-        "pairs": [(pair, pair.reentries.total()) for pair in survey.pairs[:LISTED_PAIRS]],
+        "page": page_of(
+            request, survey.pairs, LISTED_PAIRS, order_of(request, COLUMNS, "-reentries", "pairs")
+        ),
     }
     return render(request, "dashboard/handoffs.html", context)
 

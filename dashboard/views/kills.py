@@ -13,9 +13,18 @@ from breaker.store.models import Fleet, Scope, TripRow
 from dashboard.forms.base import ReasonForm, posted, render_form
 from dashboard.forms.stops import StopForm
 from dashboard.frame import frame_of
+from dashboard.paging import page_of
 from dashboard.scopes import access_of, actor, requires
+from dashboard.sorting import Column, order_of
 
 SHOWN = 20
+COLUMNS = {
+    "subject": Column("Subject", "subject"),
+    "actor": Column("Killed by", "actor"),
+    "at": Column("Killed", "at", is_number=True),
+    "released_by": Column("Released by", "released_by"),
+    "released_at": Column("Released", "released_at", is_number=True),
+}
 
 
 @requires(Scope.READ, post=Scope.STOP)
@@ -28,9 +37,8 @@ def kills(request: HttpRequest) -> HttpResponse:
         warn_if_unknown(request, fleet, subject)
         return redirect("console:kills")
     released = frame.access.kills().real().filter(released_at__isnull=False).select_related("fleet")
-    return render_form(
-        request, "dashboard/kills.html", form, released=released.order_by("-released_at")[:SHOWN]
-    )
+    page = page_of(request, released, SHOWN, order_of(request, COLUMNS, "-released_at", "released"))
+    return render_form(request, "dashboard/kills.html", form, page=page)
 
 
 @requires(Scope.RESUME)

@@ -4,20 +4,33 @@ from allauth.mfa.models import Authenticator
 from django.conf import settings
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Case, Exists, OuterRef, QuerySet, When
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from breaker.store.accounts import tokens, users
-from breaker.store.models import Scope, User
+from breaker.store.models import Role, Scope, User
 from breaker.store.models.users import NO_ROLE
 from dashboard.access.password_links import link_for
 from dashboard.forms.base import posted, refusals_shown_on, render_form
 from dashboard.forms.settings import NewPersonForm, PersonForm
 from dashboard.paging import page_of
 from dashboard.scopes import actor, requires
+from dashboard.sorting import Column, never_earliest, order_of
 from dashboard.views.tokens import tokens_page
+
+_ROLE_RANK = Case(
+    When(is_active=False, then=-2),
+    *(When(role=role, then=rank) for rank, role in enumerate(Role.values)),
+    default=-1,
+)
+COLUMNS = {
+    "name": Column("Name", "username"),
+    "role": Column("Role", _ROLE_RANK),
+    "totp": Column("Authenticator", "has_totp"),
+    "signed_in": Column("Last signed in", never_earliest("last_login"), is_number=True),
+}
 
 
 @requires(Scope.ADMIN, installation=True)
@@ -28,7 +41,7 @@ def people(request: HttpRequest) -> HttpResponse:
             given = form.cleaned_data
             user = users.create(given["username"], given["role"], None, actor(request), given["email"])
             return _show_link(request, user)
-    page = page_of(request, _everyone().order_by("-is_active", "username"))
+    page = page_of(request, _everyone().order_by("-is_active", "username"), order=order_of(request, COLUMNS))
     return render_form(request, "dashboard/people.html", form, page=page)
 
 
@@ -46,9 +59,8 @@ def person(request: HttpRequest, user_id: int) -> HttpResponse:
             stepped_down = user == request.user and Scope.ADMIN not in user.scopes
             return redirect("console:settings" if stepped_down else "console:people")
     page = tokens_page(request, user.tokens.all())
-    return render_form(
-        request, "dashboard/person.html", form, person=user, page=page, made={"rows": tokens.made_by(user)}
-    )
+    made = tokens_page(request, tokens.made_by(user), "made")
+    return render_form(request, "dashboard/person.html", form, person=user, page=page, made=made)
 
 
 @requires(Scope.ADMIN, installation=True)

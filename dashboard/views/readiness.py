@@ -12,6 +12,7 @@ from breaker.store.models import DrillSchedule, Fleet, Scope
 from breaker.tuning.readiness import checklist
 from dashboard.frame import with_fleet
 from dashboard.navigation import fleet_url
+from dashboard.paging import first
 from dashboard.scopes import actor, requires
 
 LISTED_DRILLS = 6
@@ -38,7 +39,7 @@ def readiness(request: HttpRequest, fleet: Fleet) -> HttpResponse:
         "fleet": fleet,
         "items": items,
         "failing": sum(item.state == "failing" for item in items),
-        "drills": list(fleet.drills.order_by("-id")[:LISTED_DRILLS]),
+        "drills": first(fleet.drills.order_by("-id"), LISTED_DRILLS),
         "schedule": schedule,
         "form": ScheduleForm(initial={"every_hours": schedule and schedule.every_hours}),
     }

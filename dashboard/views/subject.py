@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from django.db.models.functions import Lower
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -16,12 +17,21 @@ from breaker.store import codec
 from breaker.store.fleets import policy_of
 from breaker.store.models import ActionRow, Fleet, Scope, SubjectRow, TripRow
 from dashboard.frame import frame_of, with_fleet
-from dashboard.paging import SIZE, Page, page_of, parameter
+from dashboard.paging import SIZE, Page, first, page_of, parameter
 from dashboard.queries import activity
 from dashboard.queries.states import statuses
 from dashboard.scopes import requires
+from dashboard.sorting import Column, order_of
 
 TRIPS_SHOWN = 5
+LEDGER_SIZE = 20
+# Expressions, or SQLite would sort by walking the index of every agent's actions.
+LEDGER_COLUMNS = {
+    "from": Column("From", Lower("agent")),
+    "to": Column("To", Lower("target")),
+    "outcome": Column("Outcome", "outcome"),
+    "at": Column("Time", "at", is_number=True),
+}
 
 
 class Steps(NamedTuple):
@@ -46,7 +56,7 @@ def subject(request: HttpRequest, fleet: Fleet, prefix: str = "") -> HttpRespons
     # Only these have an index; for the rest, a subject remembers its last few.
     indexed = kind in ("agent", "run", "fleet")
     own = actions.through(name) if indexed else actions.filter(number__in=row.subject.recent)
-    in_order = kind == "run" and parameter(request, "order") != "newest"
+    in_order = (parameter(request, "order") or ("oldest" if kind == "run" else "newest")) != "newest"
     page = page_of(request, own.reverse() if in_order else own)
     meters = readings(policy_of(fleet), name, row.subject, clock.now())
     context = {
@@ -59,11 +69,16 @@ def subject(request: HttpRequest, fleet: Fleet, prefix: str = "") -> HttpRespons
         "activity": activity.by_hour([row.subject]) if kind in BAR_WIDTHS else None,
         "page": page,
         "actions": [one.action for one in page.rows],
-        "trips": TripRow.objects.brief().filter(fleet=fleet, subject=name).order_by("-at")[:TRIPS_SHOWN],
+        "trips": first(
+            TripRow.objects.brief().filter(fleet=fleet, subject=name).order_by("-at"), TRIPS_SHOWN
+        ),
+        "in_order": in_order,
+        "is_cut": not indexed and row.subject.totals.actions > len(row.subject.recent),
     }
     if kind == "run":
         context["steps"] = _steps(page, row.subject, in_order)
-        context["handoffs"] = [one.action for one in actions.through(name).filter(kind="handoff")[:SIZE]]
+        order = order_of(request, LEDGER_COLUMNS, "-at", "ledger")
+        context["ledger"] = page_of(request, actions.through(name).filter(kind="handoff"), LEDGER_SIZE, order)
     return render(request, "dashboard/subject.html", context)
 
 

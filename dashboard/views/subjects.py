@@ -1,20 +1,32 @@
 """Searchable lists of agents, runs and the other things that can be stopped."""
 
-from django.db.models import F, Q
+import re
+
+from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Substr
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from breaker.store.models import ActionRow, Fleet, Scope, SubjectRow
+from breaker.store.models import Scope, SubjectRow
 from dashboard.frame import chosen_fleet, frame_of
 from dashboard.paging import page_of, parameter
-from dashboard.queries.states import SubjectStatus, statuses
+from dashboard.queries.states import STATES, state_rank, statuses
 from dashboard.scopes import requires
-from dashboard.sorting import order_of
+from dashboard.searching import showing
+from dashboard.sorting import Column, order_of
+from dashboard.templatetags.console import STATES as BADGES
 
 TABS = {"agent": "Agents", "target": "Targets", "action": "Actions", "labels": "Labels"}
-COLUMNS = ("name", "actions", "errors", "spend", "seen_at")
+COLUMNS = {
+    "name": Column("Name", "name"),
+    "state": Column("State", "state"),
+    "agent": Column("Last agent", "agent"),
+    "actions": Column("Actions", "actions", is_number=True),
+    "errors": Column("Errors", "errors", is_number=True),
+    "spend": Column("Spend", "spend", is_number=True),
+    "seen_at": Column("Last seen", "seen_at", is_number=True),
+}
 
 
 @requires(Scope.READ)
@@ -32,28 +44,19 @@ def runs(request: HttpRequest) -> HttpResponse:
 
 
 def _listing(request: HttpRequest, kind: str, context: dict[str, object]) -> HttpResponse:
-    fleet = chosen_fleet(request)
+    fleet, kills = chosen_fleet(request), frame_of(request).kills
     of_kind = Q(kind__startswith="labels.") if kind == "labels" else Q(kind=kind)
-    order = order_of(request, COLUMNS, "-seen_at")
-    rows = SubjectRow.objects.filter(of_kind, fleet=fleet).order_by(order.of(order.column), order.of("id"))
-    if words := parameter(request, "q"):
-        # Stored names start with their kind, which "agent" must not match, though "agent:bot" may.
-        own_name = F("name") if ":" in words else Substr("name", len(kind) + 2)
-        rows = rows.alias(own_name=own_name).filter(own_name__icontains=words)
-    page = page_of(request, rows)
-    listed = statuses(page.rows, frame_of(request).kills)
-    agents = _last_agents(fleet, listed) if kind == "run" else {}
-    context |= {
-        "fleet": fleet,
-        "kind": kind,
-        "order": order,
-        "page": page,
-        "listed": [(one, agents.get(one.row.name)) for one in listed],
-    }
+    rows = SubjectRow.objects.filter(of_kind, fleet=fleet).alias(state=state_rank(fleet, kills))
+    columns = {name: column for name, column in COLUMNS.items() if name != "agent" or kind == "run"}
+    order = order_of(request, columns, "-seen_at")
+    page = page_of(request, _searched(rows, kind, parameter(request, "q")), order=order)
+    context |= {"fleet": fleet, "kind": kind, "page": page, "listed": statuses(page.rows, kills)}
     return render(request, "dashboard/subjects.html", context)
 
 
-def _last_agents(fleet: Fleet | None, runs: list[SubjectStatus]) -> dict[str, str]:
-    numbers = [number for one in runs for number in one.row.subject.recent[-1:]]
-    actions = ActionRow.objects.filter(fleet=fleet, number__in=numbers).values_list("run", "agent")
-    return {f"run:{run}": agent for run, agent in actions}
+def _searched(rows: QuerySet[SubjectRow], kind: str, words: str) -> QuerySet[SubjectRow]:
+    """Names are stored after their kind, which "agent" must not match, though "agent:bot" may."""
+    own_name = F("name") if ":" in words else Substr("name", len(kind) + 2)
+    words = re.sub(rf"(?i)^{kind} ", "", words)  # as in a page's title
+    labels = {BADGES[state][0]: Q(state=rank) for rank, state in enumerate(STATES)}
+    return rows.alias(own_name=own_name).filter(showing(words, ("own_name", "agent"), labels))

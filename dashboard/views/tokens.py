@@ -2,6 +2,7 @@
 
 from django.contrib import messages
 from django.db.models import F, QuerySet
+from django.db.models.functions import Lower
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
@@ -12,12 +13,23 @@ from dashboard.forms.base import posted, refusals_shown_on, render_form
 from dashboard.forms.settings import PersonalTokenForm
 from dashboard.paging import Page, page_of
 from dashboard.scopes import access_of, actor, requires, signed_in
+from dashboard.sorting import Column, never_earliest, order_of
+
+COLUMNS = {
+    "name": Column("Name", Lower("name")),
+    "used": Column("Last used", never_earliest("last_used_at"), is_number=True),
+    "maker": Column("Made by", "created_by"),
+    "made": Column("Made", "created_at", is_number=True),
+    "revoked": Column("Revoked", never_earliest("revoked_at"), is_number=True),
+}
 
 
-def tokens_page(request: HttpRequest, tokens: QuerySet[Token]) -> Page[Token]:
+def tokens_page(request: HttpRequest, tokens: QuerySet[Token], name: str = "tokens") -> Page[Token]:
     """Those that still work come first."""
-    tokens = tokens.select_related("fleet", "only_fleet")
-    return page_of(request, tokens.order_by(F("revoked_at").desc(nulls_first=True), "-id"))
+    tokens = tokens.select_related("fleet", "only_fleet").order_by(
+        F("revoked_at").desc(nulls_first=True), "-id"
+    )
+    return page_of(request, tokens, order=order_of(request, COLUMNS, name=name))
 
 
 @requires(Scope.READ)

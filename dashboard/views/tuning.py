@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
+from operator import attrgetter
+from typing import NamedTuple
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -10,16 +12,18 @@ from django.views.decorators.http import require_POST, require_safe
 from breaker.engine import clock, quantities
 from breaker.engine.errors import BreakerError
 from breaker.engine.parsing import decode_policy, describe_rule
-from breaker.engine.quantities import Unit
+from breaker.engine.quantities import Quantity, Unit
 from breaker.engine.rules.rule import Rule
 from breaker.engine.signals import unit_of
 from breaker.store import fleets
 from breaker.store.models import Fleet, Scope
 from breaker.tuning import backtest, records, suggestions
 from breaker.tuning.background import Progress
+from breaker.tuning.replay import Effects
 from breaker.tuning.spreads import Spread
 from dashboard.frame import with_fleet
 from dashboard.scopes import requires
+from dashboard.sorting import Column, order_of
 
 RECORD_DAYS = 30
 
@@ -36,6 +40,67 @@ class Fit:
         return quantities.text(self.suggestion or 0)
 
 
+class Record(NamedTuple):
+    name: str
+    description: str
+    trips: int
+    false_alarms: int
+    warnings: int
+
+
+class Size(NamedTuple):
+    name: str
+    unit: Unit
+    spread: Spread
+
+
+class Tried(NamedTuple):
+    name: str
+    effects: Effects
+    real: int
+
+
+def _figure(label: str, path: str) -> Column:
+    """A rule with no readings has no spread, and sorts below those that do."""
+    holder, _, name = path.rpartition(".")
+
+    def key(row: object) -> Quantity:
+        value = getattr(attrgetter(holder)(row) if holder else row, name, None)
+        return -1 if value is None else value
+
+    return Column(label, key, is_number=True)
+
+
+_RULE = Column("Rule", attrgetter("name"))
+_SPREAD = {
+    "p50": _figure("p50", "spread.p50"),
+    "p99": _figure("p99", "spread.p99"),
+    "maximum": _figure("Maximum", "spread.maximum"),
+}
+RECORD_COLUMNS = {
+    "rule": _RULE,
+    "trips": _figure("Trips", "trips"),
+    "false_alarms": _figure("False alarms", "false_alarms"),
+    "warnings": _figure("Would-be trips", "warnings"),
+}
+FIT_COLUMNS = {
+    "rule": Column("Rule", attrgetter("rule.name")),
+    **_SPREAD,
+    "limit": _figure("Limit", "rule.limit"),
+    "suggestion": _figure("Suggested", "suggestion"),
+}
+SIZE_COLUMNS = {"measure": Column("Measure", attrgetter("name")), **_SPREAD}
+BACKTEST_COLUMNS = {
+    "rule": _RULE,
+    "real": _figure("Real trips", "real"),
+    "trips": _figure("Draft's trips", "effects.trips"),
+    "warnings": _figure("Warnings", "effects.warnings"),
+    "capped": _figure("Capped", "effects.capped"),
+    "held": _figure("Held", "effects.held"),
+    "saved": _figure("Saved", "effects.saved.cost"),
+}
+
+
 @requires(Scope.READ)
 @require_safe
 @with_fleet
@@ -43,10 +108,12 @@ def tuning(request: HttpRequest, fleet: Fleet) -> HttpResponse:
     start = clock.now() - RECORD_DAYS * clock.DAY
     (trips, wrong), warned = records.record(fleet, start), records.warnings(fleet, start)
     rules = [
-        (rule.name, describe_rule(rule), trips[rule.name], wrong[rule.name], warned[rule.name])
+        Record(rule.name, describe_rule(rule), trips[rule.name], wrong[rule.name], warned[rule.name])
         for rule in fleets.policy_of(fleet).rules
     ]
-    return render(request, "dashboard/tuning.html", {"fleet": fleet, "rules": rules, "days": RECORD_DAYS})
+    order = order_of(request, RECORD_COLUMNS, name="rules")
+    context = {"fleet": fleet, "rules": order.of_list(rules), "order": order, "days": RECORD_DAYS}
+    return render(request, "dashboard/tuning.html", context)
 
 
 @requires(Scope.READ)
@@ -72,8 +139,12 @@ def readings(request: HttpRequest, fleet: Fleet) -> HttpResponse:
         ("cost", "Cost", Unit.MONEY),
         ("seconds", "Duration", Unit.SECONDS),
     )
-    runs = [(label, unit, findings.spreads.runs[key]) for key, label, unit in sizes if findings.spreads.runs]
-    context = {"fleet": fleet, "findings": findings, "fits": fits, "runs": runs}
+    runs = [
+        Size(label, unit, findings.spreads.runs[key]) for key, label, unit in sizes if findings.spreads.runs
+    ]
+    order, runs_order = order_of(request, FIT_COLUMNS), order_of(request, SIZE_COLUMNS, name="runs")
+    context = {"fleet": fleet, "findings": findings, "order": order, "runs_order": runs_order}
+    context |= {"fits": order.of_list(fits), "runs": runs_order.of_list(runs)}
     return render(request, "dashboard/parts/readings.html", context)
 
 
@@ -91,7 +162,11 @@ def try_draft(request: HttpRequest, fleet: Fleet) -> HttpResponse:
         return render(request, "dashboard/parts/progress.html", {"progress": findings, "draft": draft})
     summary = findings.summary
     real = records.record(fleet, summary.first_at or findings.at, findings.at).trips
-    rules = [(rule, summary.rules.get(rule), real[rule]) for rule in {**summary.rules, **real}]
+    rules = [
+        Tried(rule, summary.rules.get(rule) or Effects(), real[rule]) for rule in {**summary.rules, **real}
+    ]
     capped = records.capped_asks(fleet, findings.at - backtest.DAYS * clock.DAY)
-    context = {"fleet": fleet, "findings": findings, "summary": summary, "rules": rules, "capped": capped}
+    order = order_of(request, BACKTEST_COLUMNS)
+    context = {"fleet": fleet, "findings": findings, "summary": summary, "capped": capped}
+    context |= {"draft": draft, "order": order, "rules": order.of_list(rules)}
     return render(request, "dashboard/parts/backtest.html", context)

@@ -17,6 +17,14 @@ from dashboard.forms.upstreams import UpstreamForm
 from dashboard.frame import with_fleet
 from dashboard.navigation import fleet_url
 from dashboard.scopes import access_of, actor, find, requires
+from dashboard.sorting import Column, order_of
+
+COLUMNS = {  # of an upstream and its problem
+    "name": Column("Name", lambda row: row[0].name),
+    "api": Column("API", lambda row: row[0].api),
+    "url": Column("Address", lambda row: row[0].url),
+    "state": Column("State", lambda row: (not row[1], row[0].first_call_at is not None)),
+}
 
 
 @sensitive_post_parameters("key", "headers")
@@ -32,8 +40,9 @@ def upstreams(request: HttpRequest, fleet: Fleet) -> HttpResponse:
                 raise Conflict("This fleet already has an upstream of that name.", field="name")
             added, _ = store.save(fleet, by=actor(request), **form.settings())
             return redirect("console:upstream", added.id)
-    rows = [(one, store.problem(one)) for one in store.listed().filter(fleet=fleet)]
-    return render_form(request, "dashboard/upstreams.html", form, fleet=fleet, rows=rows)
+    order = order_of(request, COLUMNS, "name")
+    rows = order.of_list((one, store.problem(one)) for one in store.listed().filter(fleet=fleet))
+    return render_form(request, "dashboard/upstreams.html", form, fleet=fleet, rows=rows, order=order)
 
 
 @requires(Scope.READ, post=Scope.ADMIN)

@@ -1,8 +1,42 @@
+import shutil
+from typing import NamedTuple
+
 import pytest
 from django.test import Client
 
 from breaker.store.models import User
+from tests.console.pages import PAGES
+from tests.support import Server
 from tests.support.console import DESKTOP, PHONE, Console
+from tests.support.furnished import furnish
+
+
+class Furnished(NamedTuple):
+    server: Server
+    values: dict[str, str]
+
+    def url(self, route):
+        return self.server.url + PAGES[route].format_map(self.values)
+
+
+@pytest.fixture(scope="session")
+def furnished(tmp_path_factory, migrated_sqlite):
+    """A server with a few of everything, for tests that only look."""
+    server = Server(tmp_path_factory.mktemp("furnished"))
+    server.home.mkdir(mode=0o700)
+    shutil.copy(migrated_sqlite, server.home)
+    with server:
+        yield Furnished(server, furnish(server))
+
+
+@pytest.fixture(scope="module")
+def visitor(browser, furnished):
+    """Its administrator, in one tab for all of a file's tests."""
+    context = browser.new_context(viewport=DESKTOP)
+    console = Console(context, furnished.server)
+    console.sign_in(furnished.server.admin)
+    yield console
+    context.close()
 
 
 @pytest.fixture(params=["phone", "desktop"])

@@ -146,9 +146,9 @@ def test_the_banner_counts_the_permits_that_each_kill_covers(get, fleet):
 def test_an_agent_of_a_stopped_fleet_is_not_shown_as_running(get, fleet):
     fleet.report()
     decisions.pause("main", "fleet", ANA)
-    assert get("/agents/").context["listed"][0][0].state == "open"
+    assert get("/agents/").context["listed"][0].state == "open"
     kills.engage(ANA)
-    assert get("/agents/").context["listed"][0][0].state == "killed"
+    assert get("/agents/").context["listed"][0].state == "killed"
 
 
 def test_pages_of_a_list_miss_nothing(get, fleet):

@@ -130,3 +130,5 @@ def record(step: Step, earlier: Action | None) -> None:
             subject.recent = subject.recent[1 - RECENT_ACTIONS :] + number
             if at < subject.first_at:
                 subject.first_at = at
+    if action.run and earlier is None:
+        step.rows["run"].agent = action.agent
