@@ -7,11 +7,12 @@ import asyncio
 import json
 import time
 from contextlib import suppress
+from functools import partial
 
 from django import db
 from django.conf import settings
 from django.core.cache import cache
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.middleware.csrf import CSRF_TOKEN_LENGTH
 from django.urls import Resolver404, resolve
 from django.utils.deprecation import MiddlewareMixin
@@ -129,7 +130,8 @@ def _pack(response: HttpResponse) -> str:
 
 def _unpack(packed: str) -> HttpResponse:
     text, status, headers, cookies = json.loads(packed)
-    response = HttpResponse(text, status=status, headers=headers)
+    kind = partial(HttpResponseRedirect, headers["Location"]) if "Location" in headers else HttpResponse
+    response = kind(content=text, status=status, headers=headers)
     for cookie in cookies:
         response.cookies.load(cookie)
     return response

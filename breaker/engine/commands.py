@@ -116,6 +116,7 @@ class StartProbe(Struct, frozen=True, kw_only=True):
     actions: int = 3
     minutes: Decimal = Decimal(15)
     withdrawn: frozenset[Signature] = frozenset()  # earlier approvals that no longer count
+    seen: Instant | None = None  # the trip's `decided_at` on the person's page: see `decisions.colleagues`
 
 
 class Reauthorize(Struct, frozen=True, kw_only=True):
@@ -125,6 +126,7 @@ class Reauthorize(Struct, frozen=True, kw_only=True):
     grant: GrantRequest = None
     false_alarm: bool = False
     withdrawn: frozenset[Signature] = frozenset()
+    seen: Instant | None = None
 
 
 class ApproveHold(Struct, frozen=True, kw_only=True):

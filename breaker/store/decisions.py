@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -18,8 +19,8 @@ from breaker.store import disk, fleets, ledger
 from breaker.store.accounts import approvers
 from breaker.store.accounts.access import Access
 from breaker.store.free_text import clean_reason, storable
-from breaker.store.ledger import row_cache
-from breaker.store.models import Scope, TripRow
+from breaker.store.ledger import row_cache, tables
+from breaker.store.models import Fleet, Scope, TripRow
 
 TripDecision = Acknowledge | StartProbe | Reauthorize
 
@@ -81,15 +82,24 @@ def decide_many(
 
 def pending_approvals(row: TripRow) -> list[Approval]:
     """Those that still count."""
-    recent = [one for one in row.trip.pending if not one.lapsed(clock.now())]
-    withdrawn = approvers.withdrawn(row.fleet_id, (one.signature for one in recent))
-    return [one for one in recent if one.signature not in withdrawn]
+    return pending_by_trip([row])[row.id]
 
 
-def shortfalls(row: TripRow) -> list[grants.Shortfall]:
-    """How the subject's budgets stand for a resume. Those that `block` need a grant."""
-    draft = Draft(fleets.policy_of(row.fleet), row_cache.read_through(row.fleet_id), clock.now())
-    return grants.shortfalls(draft, row.trip)
+def pending_by_trip(rows: Sequence[TripRow]) -> dict[str, list[Approval]]:
+    """Like `pending_approvals`, for trips of one fleet."""
+    if not rows:
+        return {}
+    recent = {row.id: [one for one in row.trip.pending if not one.lapsed(clock.now())] for row in rows}
+    withdrawn = approvers.withdrawn(rows[0].fleet_id, (one.signature for one in chain(*recent.values())))
+    return {key: [one for one in found if one.signature not in withdrawn] for key, found in recent.items()}
+
+
+def shortfalls(fleet: Fleet, rows: Sequence[TripRow]) -> dict[str, list[grants.Shortfall]]:
+    """How each trip's budgets stand for a resume, by its id. Those that `block` need a grant."""
+    stored = row_cache.read_through(fleet.id)
+    stored.subjects.update(tables.SUBJECTS.read(fleet.id, (row.subject for row in rows)))
+    draft = Draft(fleets.policy_of(fleet), stored, clock.now())
+    return {row.id: grants.shortfalls(draft, row.trip) for row in rows}
 
 
 def _with_withdrawn(commands: list[TripDecision]) -> list[TripDecision]:

@@ -1,34 +1,37 @@
 """Decisions on one trip or on a group."""
 
 from collections.abc import Sequence
-from decimal import ROUND_CEILING, Decimal
+from decimal import Decimal
 from typing import Any
 
 from django import forms
 from django.http import QueryDict
 
-from breaker.engine import quantities
+from breaker.engine import clock, quantities
 from breaker.engine.commands import Acknowledge, Actor, Reauthorize, StartProbe
-from breaker.engine.decisions.grants import Shortfall
+from breaker.engine.decisions.colleagues import AlreadyDone
 from breaker.engine.errors import Invalid
 from breaker.engine.parsing import parse_quantity
 from breaker.engine.quantities import Unit
-from breaker.engine.rules.rule import Rule
-from breaker.engine.state.trips import Approval
 from breaker.store import decisions
 from breaker.store.decisions import TripDecision
-from breaker.store.free_text import storable
+from breaker.store.models import Fleet, TripRow
 from dashboard.forms.base import ReasonForm
+from dashboard.queries import offers, requests
 
 VERBS = ("probe", "reauthorize", "acknowledge", "approve")
 
 
 class GrantField(forms.CharField):
-    def __init__(self, rule: str, unit: Unit, **options: Any) -> None:
-        label = f"Grant on {rule}{', in USD' if unit is Unit.MONEY else ''}"
-        widget = forms.TextInput({"inputmode": "decimal", "autocomplete": "off"})
-        super().__init__(label=label, required=False, widget=widget, **options)
-        self.rule = rule
+    def __init__(self, rule: str, offer: offers.Offer) -> None:
+        super().__init__(
+            label=f"Grant on {rule}{', in USD' if offer.unit is Unit.MONEY else ''}",
+            required=False,
+            initial=quantities.text(offer.suggested) if offer.short else None,
+            help_text=offer.advice,
+            widget=forms.TextInput({"inputmode": "decimal", "autocomplete": "off"}),
+        )
+        self.rule, self.takers = rule, offer.takers
 
     def clean(self, value: Any) -> Decimal | None:
         text = super().clean(value)
@@ -41,12 +44,23 @@ class GrantField(forms.CharField):
 class DecisionForm(ReasonForm):
     """One reason, and a button for each verb. Only the fields that the verb uses are checked."""
 
-    actions = forms.IntegerField(min_value=1, max_value=decisions.MOST_PROBE_ACTIONS, initial=3)
+    actions = forms.IntegerField(min_value=1, max_value=decisions.MOST_PROBE_ACTIONS)
     minutes = forms.DecimalField(min_value=0, max_value=decisions.LONGEST_PROBE_MINUTES, initial=15)
     false_alarm = forms.BooleanField(required=False, label="This was a false alarm")
+    seen = forms.IntegerField(required=False, widget=forms.HiddenInput)
 
-    def __init__(self, data: QueryDict | None = None, **options: Any) -> None:
-        super().__init__(data, **options)
+    def __init__(
+        self, data: QueryDict | None, fleet: Fleet, rule: str, rows: Sequence[TripRow], **initial: Any
+    ) -> None:
+        """It has a grant for each budget that lacks room, and for the `rule` that tripped."""
+        offered = offers.for_trips(fleet, rule, rows)
+        seen = max((row.trip.decided_at for row in rows), default=0)
+        super().__init__(data, initial={"actions": offers.probe_actions(offered), "seen": seen, **initial})
+        self.rows = rows
+        for budget, offer in offered.items():
+            name = self._grant_name(budget, rule)
+            if offer.short or budget == rule or name in self.data:
+                self.fields[name] = GrantField(budget, offer)
         self.verb, _, self.approval = self.data.get("verb", "").partition(":")
         if self.verb == "acknowledge":
             self.fields["reason"].required = False
@@ -71,7 +85,12 @@ class DecisionForm(ReasonForm):
     def grants(self) -> list[forms.BoundField]:
         return [field for field in self if isinstance(field.field, GrantField)]
 
-    def command(self, trip: str, by: Actor) -> TripDecision:
+    def commands(self, by: Actor) -> list[TripDecision]:
+        if self.verb == "approve":
+            return self._seconding(by)
+        return [self._command(row.id, by) for row in self.rows]
+
+    def _command(self, trip: str, by: Actor) -> TripDecision:
         data = self.cleaned_data
         common = {"trip": trip, "by": by, "reason": data["reason"]}
         if self.verb == "acknowledge":
@@ -79,34 +98,30 @@ class DecisionForm(ReasonForm):
         grant = {
             field.rule: data[name]
             for name, field in self.fields.items()
-            if isinstance(field, GrantField) and data[name] is not None
+            if isinstance(field, GrantField) and data[name] is not None and trip in field.takers
         }
+        common |= {"grant": grant or None, "seen": clock.now() if data["seen"] is None else data["seen"]}
         if self.verb == "probe":
-            return StartProbe(**common, grant=grant or None, actions=data["actions"], minutes=data["minutes"])
-        return Reauthorize(**common, grant=grant or None, false_alarm=data["false_alarm"])
+            return StartProbe(**common, actions=data["actions"], minutes=data["minutes"])
+        return Reauthorize(**common, false_alarm=data["false_alarm"])
 
-
-class TripForm(DecisionForm):
-    """With a grant for each budget that lacks room, or that tripped."""
-
-    def __init__(
-        self, data: QueryDict | None, shortfalls: Sequence[Shortfall], rule: str, **options: Any
-    ) -> None:
-        super().__init__(data, **options)
-        for one in shortfalls:
-            name = f"grant-{one.rule.name.encode().hex()}"  # a rule's name may not be fit for an id
-            if one.blocks or one.rule.name == rule or name in self.data:
-                self.fields[name] = _grant_field(one)
-
-    def seconding(self, trip: str, by: Actor, pending: Sequence[Approval]) -> TripDecision:
+    def _seconding(self, by: Actor) -> list[TripDecision]:
         """The request that this person saw waiting, on its exact terms."""
-        seen = next((one for one in pending if str(one.signature.at) == self.approval), None)
-        if seen is None:
-            raise Invalid("That request has lapsed, changed or been completed. Look again before you decide.")
-        common = {"trip": trip, "by": by, "reason": self.cleaned_data["reason"], "grant": seen.grant}
-        if seen.actions and seen.minutes:
-            return StartProbe(**common, actions=seen.actions, minutes=seen.minutes)
-        return Reauthorize(**common, false_alarm=seen.false_alarm)
+        for request in requests.waiting(self.rows):
+            if self.approval in map(str, request.made_at.values()):
+                asked = request.approval
+                common = {"by": by, "reason": self.cleaned_data["reason"], "grant": asked.grant}
+                if asked.actions and asked.minutes:
+                    common |= {"actions": asked.actions, "minutes": asked.minutes}
+                    return [StartProbe(trip=trip, **common) for trip in request.made_at]
+                common["false_alarm"] = asked.false_alarm
+                return [Reauthorize(trip=trip, **common) for trip in request.made_at]
+        if requests.completed(self.rows, self.approval):
+            raise AlreadyDone
+        raise Invalid("That request has lapsed, changed or been completed. Look again before you decide.")
+
+    def _grant_name(self, budget: str, rule: str) -> str:
+        return f"grant-{budget.encode().hex()}"  # a rule's name may not be fit for an id
 
 
 class GroupForm(DecisionForm):
@@ -115,24 +130,13 @@ class GroupForm(DecisionForm):
     ids = forms.CharField(widget=forms.HiddenInput, max_length=40 * decisions.MOST_TRIPS)
     only_passed = forms.BooleanField(required=False, label="Only those whose probe has passed")
 
-    def __init__(self, data: QueryDict | None, budget: tuple[Rule, Unit] | None, **options: Any) -> None:
-        super().__init__(data, **options)
-        if budget:
-            help_text = "Each of them gets this much more room, for one window."
-            self.fields["grant"] = GrantField(budget[0].name, budget[1], help_text=help_text)
+    def commands(self, by: Actor) -> list[TripDecision]:
+        if self.verb != "reauthorize" or not self.cleaned_data["only_passed"]:
+            return super().commands(by)
+        passed = [row for row in self.rows if row.trip.probe and row.trip.probe.verdict == "passed"]
+        if not passed:
+            raise Invalid("None of them has passed a probe.")
+        return [self._command(row.id, by) for row in passed]
 
-    @property
-    def trips(self) -> list[str]:
-        return list(dict.fromkeys(storable(self["ids"].value() or "").split()))
-
-
-def _grant_field(shortfall: Shortfall) -> GrantField:
-    unit, name = shortfall.budget.unit, shortfall.rule.name
-    if not shortfall.blocks:
-        return GrantField(name, unit, help_text="Optional: this budget has room again.")
-    least = Decimal(shortfall.needed).quantize(Decimal("0.01"), ROUND_CEILING)
-    advice = "Add what it should use after that, even in a probe, or it stops again."
-    if shortfall.budget.per_action:
-        advice = "The grant admits only the call that was refused, once, within an hour."
-    help_text = f"It needs at least {unit.show(least)} to take its next step. {advice}"
-    return GrantField(name, unit, initial=quantities.text(least), help_text=help_text)
+    def _grant_name(self, budget: str, rule: str) -> str:
+        return "grant" if budget == rule else super()._grant_name(budget, rule)

@@ -5,13 +5,13 @@ from functools import cached_property
 
 from breaker.engine.names import FLEET
 from breaker.engine.parsing import describe_rule
+from breaker.engine.quantities import Quantity, Unit
 from breaker.engine.state.actions import Action
-from breaker.engine.state.trips import CURRENT, Approval
-from breaker.store import decisions
+from breaker.engine.state.trips import CURRENT
 from breaker.store.fleets import policy_of
 from breaker.store.models import ActionRow, AuditEntry, Kill, SubjectRow, TripRow
 from breaker.store.models.trips import TripQuerySet
-from dashboard.queries import activity
+from dashboard.queries import activity, requests
 from dashboard.queries.states import kills_over
 
 SHOWN = 20
@@ -82,8 +82,15 @@ class Evidence:
         return sorted((row.action for row in rows), key=lambda action: -action.number)
 
     @cached_property
-    def pending(self) -> list[Approval]:
-        return decisions.pending_approvals(self.row)
+    def requests(self) -> list[requests.Request]:
+        return requests.waiting([self.row])
+
+    @cached_property
+    def granted(self) -> list[tuple[str, Quantity, Unit]]:
+        """The latest grant: each rule, its amount and its unit."""
+        amounts = self.trip.last_grant.amounts if self.trip.last_grant else {}
+        units = {rule.name: one.unit for one in policy_of(self.row.fleet).budgets for rule in one.rules}
+        return [(rule, amount, units.get(rule, Unit.AMOUNT)) for rule, amount in amounts.items()]
 
     @cached_property
     def record(self) -> list[tuple[str, AuditEntry]]:

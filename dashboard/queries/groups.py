@@ -103,6 +103,11 @@ def passed(ids: Sequence[str]) -> list[str]:
     return [row.id for row in rows if row.trip.probe and row.trip.probe.verdict == "passed"]
 
 
+def partly_approved(ids: Sequence[str]) -> list[TripRow]:
+    """At least those of the trips that have a request waiting."""
+    return list(TripRow.objects.brief().filter(id__in=ids, data__contains='"pending"').order_by("-id"))
+
+
 def _by_target(key: Key, members: list[Member]) -> Iterable[Group]:
     """Only a target that several trips share is a cause of its own."""
     counts = Counter(member.target for member in members if member.target)

@@ -110,7 +110,7 @@ def trip_badge(trip: Trip) -> str:
     if trip.state == "open" and trip.probe and trip.probe.verdict:
         return badge(f"Stopped, probe {trip.probe.verdict}", "warn")
     if trip.state == "open" and trip.supersedes:
-        return badge("Stopped, probe failed", "bad")
+        return badge("Stopped, probe ended", "warn") if trip.paused else badge("Stopped, probe failed", "bad")
     return badge(trip.state)
 
 

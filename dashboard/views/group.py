@@ -1,27 +1,28 @@
 """A group of trips with one cause, and one decision on them all."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from breaker.engine.answers import Decided
+from breaker.engine.commands import Acknowledge, Reauthorize, StartProbe
+from breaker.engine.decisions.colleagues import AlreadyDone
 from breaker.engine.errors import BreakerError
-from breaker.engine.quantities import Unit
-from breaker.engine.rules.rule import Rule
 from breaker.store import decisions
-from breaker.store.fleets import policy_of
-from breaker.store.models import Fleet, Scope
+from breaker.store.free_text import storable
+from breaker.store.models import Fleet, Scope, TripRow
 from dashboard.forms.decisions import GroupForm
 from dashboard.frame import with_fleet
 from dashboard.paging import parameter
-from dashboard.queries import groups
+from dashboard.queries import groups, requests
 from dashboard.scopes import access_of, actor, check, requires
 
 MEMBERS_SHOWN = 50
 
-_DONE = {"probe": "Started a probe of", "reauthorize": "Re-authorized", "acknowledge": "Acknowledged"}
+_DONE = {StartProbe: "Started a probe of", Reauthorize: "Re-authorized", Acknowledge: "Acknowledged"}
 
 
 @requires(Scope.READ, post=Scope.STOP)
@@ -31,43 +32,52 @@ def group(request: HttpRequest, fleet: Fleet) -> HttpResponse:
     key = groups.Key(fleet.name, rule, target, "acknowledged" in request.GET)
     if request.method != "POST":
         return _page(request, fleet, key)
-    form = GroupForm(request.POST, _budget(fleet, rule))
+    ids = storable(request.POST.get("ids", "")).split()
+    form = GroupForm(request.POST, fleet, rule, _rows(fleet, ids))
     if form.verb != "acknowledge":
         check(request, Scope.RESUME)
-    if not form.is_valid() or form.verb not in _DONE:
+    if not form.is_valid():
         return _page(request, fleet, key, form, status=400)
-    if refusals := _decide(request, form):
-        return _page(request, fleet, key, form, status=409, refusals=refusals)
-    if form.verb == "probe":  # which also takes an acknowledgement back
+    if not form.rows:
+        return _page(request, fleet, key, status=409, refusals=["There are no such trips in this fleet."])
+    try:
+        commands = form.commands(actor(request))
+    except AlreadyDone as done:
+        messages.success(request, done.detail)
+        return redirect(groups.Group(key, []).url)
+    except BreakerError as error:
+        return _page(request, fleet, key, form, status=409, refusals=[error.detail])
+    if refusals := _decide(request, commands):
+        # The grants on offer may have changed, and the old ones must not be sent again unseen.
+        has_moved_on = any(row.trip.decided_at > (form.cleaned_data["seen"] or 0) for row in form.rows)
+        return _page(request, fleet, key, None if has_moved_on else form, status=409, refusals=refusals)
+    if isinstance(commands[0], StartProbe):  # which also takes an acknowledgement back
         return redirect(groups.Group(key._replace(acknowledged=False), []).url)
     return redirect("console:now")
 
 
-def _budget(fleet: Fleet, name: str) -> tuple[Rule, Unit] | None:
-    pairs = ((rule, budget.unit) for budget in policy_of(fleet).budgets for rule in budget.rules)
-    return next((pair for pair in pairs if pair[0].name == name), None)
+def _rows(fleet: Fleet, ids: Sequence[str]) -> list[TripRow]:
+    rows = TripRow.objects.brief().filter(fleet=fleet, id__in=ids[: decisions.MOST_TRIPS])
+    return list(rows.order_by("-id"))
 
 
-def _decide(request: HttpRequest, form: GroupForm) -> list[str]:
+def _decide(request: HttpRequest, commands: list[decisions.TripDecision]) -> list[str]:
     """Announces what was done. If nothing was, returns the reasons instead."""
-    ids = form.trips[: decisions.MOST_TRIPS]
-    if form.verb == "reauthorize" and form.cleaned_data["only_passed"]:
-        ids = groups.passed(ids)
-        if not ids:
-            return ["None of them has passed a probe."]
-    answers = decisions.decide_many(
-        [form.command(trip_id, actor(request)) for trip_id in ids], access_of(request)
-    )
-    refusals = _refusals([answer for answer in answers if isinstance(answer, BreakerError)])
-    waiting = Counter(answer.waiting for answer in answers if isinstance(answer, Decided))
-    if not waiting:
+    answers = decisions.decide_many(commands, access_of(request))
+    repeats = [answer for answer in answers if isinstance(answer, AlreadyDone)]
+    errors = [one for one in answers if isinstance(one, BreakerError) and not isinstance(one, AlreadyDone)]
+    refusals = _refusals(errors)
+    if len(errors) == len(answers):
         return refusals
-    if waiting[False]:
-        messages.success(request, f"{_DONE[form.verb]} {_trips(waiting[False])}.")
+    waiting = Counter(answer.waiting for answer in answers if isinstance(answer, Decided))
+    if done := waiting[False] + len(repeats):
+        messages.success(request, f"{_DONE[type(commands[0])]} {_trips(done)}.")
     if waiting[True]:
         messages.info(
             request, f"Your approval of {_trips(waiting[True])} is recorded, and waits for another."
         )
+    if repeats and not waiting:
+        messages.success(request, repeats[0].detail)
     for refusal in refusals:
         messages.warning(request, refusal)
     return []
@@ -98,14 +108,16 @@ def _page(
     groups.load([found], MEMBERS_SHOWN)
     passed = len(groups.passed(found.ids))
     if form is None:
-        initial = {"ids": " ".join(found.ids), "only_passed": bool(passed or found.probing)}
-        form = GroupForm(None, _budget(fleet, key.rule), initial=initial)
+        rows = [] if "HX-Request" in request.headers else _rows(fleet, found.ids)  # no update replaces it
+        initial = {"ids": " ".join(found.ids), "reason": request.POST.get("reason", "")}
+        form = GroupForm(None, fleet, key.rule, rows, **initial, only_passed=bool(passed or found.probing))
     context = {
         "fleet": fleet,
         "group": found,
         "passed": passed,
         "form": form,
-        "what": _trips(len(form.trips)),
+        "requests": requests.waiting(groups.partly_approved(found.ids)),
+        "what": _trips(len(form.rows)),
         "refusals": refusals,
     }
     return render(request, "dashboard/group.html", context, status=status)

@@ -4,12 +4,11 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 
-from breaker.engine.answers import Decided
+from breaker.engine.decisions.colleagues import AlreadyDone
 from breaker.engine.errors import BreakerError
-from breaker.engine.state.trips import CURRENT
 from breaker.store import decisions
 from breaker.store.models import Scope, TripRow
-from dashboard.forms.decisions import TripForm
+from dashboard.forms.decisions import DecisionForm
 from dashboard.frame import frame_of
 from dashboard.queries.evidence import Evidence
 from dashboard.scopes import actor, check, find, requires
@@ -26,12 +25,16 @@ def trip(request: HttpRequest, trip_id: str) -> HttpResponse:
     if not form.is_valid():
         return _page(request, row, form, status=400)
     try:
-        decided = _decide(request, row, form)
+        [command] = form.commands(actor(request))
+        decided = decisions.decide(command)
+    except AlreadyDone as done:
+        messages.success(request, done.detail)
     except BreakerError as error:
         return _refused(request, row, form, error)
-    if decided.waiting:
-        text = f"Your approval is recorded. Nothing changes until {decided.trip.approvals} people agree."
-        messages.info(request, text)
+    else:
+        if decided.waiting:
+            text = f"Your approval is recorded. Nothing changes until {decided.trip.approvals} people agree."
+            messages.info(request, text)
     return redirect("console:trip", row.id)
 
 
@@ -39,28 +42,20 @@ def _row(request: HttpRequest, trip_id: str) -> TripRow:
     return find(request, TripRow.objects.real().select_related("fleet"), trip_id)
 
 
-def _form(row: TripRow, data: QueryDict | None = None, reason: str = "") -> TripForm:
-    shortfalls = decisions.shortfalls(row) if row.state in CURRENT else []
-    return TripForm(data, shortfalls, row.rule, initial={"reason": reason})
+def _form(row: TripRow, data: QueryDict | None = None, reason: str = "") -> DecisionForm:
+    return DecisionForm(data, row.fleet, row.rule, [row], reason=reason)
 
 
-def _decide(request: HttpRequest, row: TripRow, form: TripForm) -> Decided:
-    if form.verb == "approve" and row.state in CURRENT:
-        pending = Evidence(row, []).pending
-        return decisions.decide(form.seconding(row.id, actor(request), pending))
-    return decisions.decide(form.command(row.id, actor(request)))
-
-
-def _refused(request: HttpRequest, row: TripRow, form: TripForm, error: BreakerError) -> HttpResponse:
-    """Say why, and keep the reason. A stale decision gets the trip that has taken its place."""
+def _refused(request: HttpRequest, row: TripRow, form: DecisionForm, error: BreakerError) -> HttpResponse:
+    """Say why, and keep the reason. If the trip has moved on, show it and its form as they are now."""
     row = _row(request, error.extra.get("trip") or row.id)
-    if error.code == "stale":
+    if error.code in ("stale", "probe_running"):
         form = _form(row, reason=form.cleaned_data["reason"])
     return _page(request, row, form, status=error.status, refusal=error.detail)
 
 
 def _page(
-    request: HttpRequest, row: TripRow, form: TripForm, status: int = 200, refusal: str = ""
+    request: HttpRequest, row: TripRow, form: DecisionForm, status: int = 200, refusal: str = ""
 ) -> HttpResponse:
     context = {
         "fleet": row.fleet,

@@ -137,6 +137,7 @@ def test_a_group_decision_leaves_later_trips_alone(client_as, fleet):
     ids = client.get(GROUP).context["form"]["ids"].value()
     later = trip(fleet, "c")
     client.post(f"/trips/{seen[0]}/", FORM | {"verb": "reauthorize"})
+    trip(fleet, "a")
     response = client.post(GROUP, FORM | {"verb": "reauthorize", "ids": ids}, follow=True)
 
     assert [state(one) for one in (*seen, later)] == ["closed", "closed", "open"]
@@ -195,7 +196,7 @@ def test_a_mistyped_name_is_stopped_with_a_warning(client_as, fleet):
     for path in ("/kills/", "/trips/pause/"):
         for name, warned in (("biling", True), ("billing", False)):
             form = {"fleet": "main", "kind": "agent", "name": name}
-            assert ("check the spelling" in client_as("oncall").post(path, form, follow=True).text) == warned
+            assert ("Did you mean" in client_as("oncall").post(path, form, follow=True).text) == warned
 
 
 def test_a_release_needs_a_reason_and_names_what_stays_stopped(client_as, fleet):

@@ -170,7 +170,12 @@ def test_a_stale_decision_shows_the_new_trip_and_keeps_the_reason(console, serve
     server.admin.probe(trip).expect(200)
     fleet.act("billing", outcome="error", error="still broken")
     console.sees("Review the new trip")
+    expect(console.page.get_by_role("button", name="Re-authorize billing")).to_be_hidden()
+    expect(page.get_by_label("Reason")).to_be_visible()
+    console.check()
 
+    # A tap may still come before the page has heard the news.
+    page.evaluate("document.querySelector('.over').classList.remove('over')")
     console.press("Re-authorize billing")
     console.sees("This trip's probe failed")
     console.sees("still broken")
@@ -229,5 +234,5 @@ def test_pausing_by_hand(console, server):
     page.get_by_label("Reason").fill("Trying")
     console.press("Probe acme")
     console.press("End the probe")
-    console.sees("The last probe failed")
+    console.sees("ana ended the last probe")
     assert fleet.ask(labels={"customer": "acme"}).reason == "open"

@@ -120,10 +120,39 @@ def test_a_failed_probe_makes_a_new_trip_and_the_old_one_stale(fleet_with, fail)
 
     new, old = fleet.trip(), fleet.rows.trips[old.id]
     assert (old.state, old.probe.verdict, old.superseded_by) == ("superseded", "failed", new.id)
-    assert (new.state, new.rule, new.approvals, new.probe) == ("open", "errors", 2, None)
+    assert (new.state, new.approvals, new.probe) == ("open", 2, None)
     with pytest.raises(Conflict) as stale:
         fleet.reauthorize(old)
     assert (stale.value.code, stale.value.extra["trip"]) == ("stale", new.id)
+
+
+@pytest.mark.parametrize(
+    ("fail", "rule", "observed", "words"),
+    [
+        (lambda fleet: fleet.act(outcome="rejected"), "errors", None, 'Its action work ended "rejected"'),
+        (lambda fleet: fleet.ask(cost=99), "budget", 99, "$99"),
+    ],
+)
+def test_the_trip_after_a_failed_probe_has_the_new_cause(fleet_with, fail, rule, observed, words):
+    fleet = fleet_with(ERRORS, "name: budget, signal: spend, limit: 10")
+    old = fleet.probe(tripped(fleet)).trip
+
+    fail(fleet)
+
+    refusal = fleet.ask()
+    assert (fleet.trip().rule, fleet.trip().observed, refusal.rule) == (rule, observed, rule)
+    assert words in refusal.detail and old.detail.removesuffix(".") not in refusal.detail
+
+
+def test_a_probe_that_a_person_ends_names_them_and_keeps_the_cause(fleet_with):
+    fleet = fleet_with(ERRORS)
+    old = fleet.probe(tripped(fleet)).trip
+
+    new = fleet.pause()
+
+    assert (new.detail, new.observed, new.cause) == (old.detail, old.observed, old.cause)
+    assert fleet.rows.trips[old.id].probe.ended_by == new.paused
+    assert fleet.logged("probe_ended")[0].data["ended_by"] == new.paused.actor
 
 
 def test_a_probe_expires_and_its_action_can_still_fail_it(fleet_with):

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from breaker.engine.answers import Decided
 from breaker.engine.clock import MINUTE
 from breaker.engine.commands import Acknowledge, Pause, Reauthorize, StartProbe
-from breaker.engine.decisions import approvals, floods, grants
+from breaker.engine.decisions import approvals, colleagues, floods, grants
 from breaker.engine.decisions.draft import Draft
 from breaker.engine.decisions.judging import Finding, Judge
 from breaker.engine.decisions.stops import stops
@@ -27,7 +27,7 @@ from breaker.engine.quantities import Quantity
 from breaker.engine.signals.step import Step
 from breaker.engine.state import waits
 from breaker.engine.state.actions import Action
-from breaker.engine.state.trips import CURRENT, Probe, Trip, Verdict
+from breaker.engine.state.trips import CURRENT, Approval, GivenGrant, Probe, Signature, Trip, Verdict
 
 # What rules and agents do
 
@@ -75,14 +75,11 @@ def _open_for_rule(draft: Draft, trip: Trip) -> Trip:
 
 
 def _fire(draft: Draft, finding: Finding, refused: bool) -> Trip:
-    trip, rule, action = draft.current_trip(finding.subject), finding.rule, finding.action
+    trip, rule = draft.current_trip(finding.subject), finding.rule
     if trip is None:
         trip = _open_for_rule(draft, _trip_for(draft, finding, refused))
     elif trip.state == "half_open":
-        successor = _fail_probe(draft, trip, finding.sentence(), action)
-        successor.approvals = max(trip.approvals, rule.approvals)
-        successor.refused = action if refused else trip.refused
-        trip = _open(draft, successor)
+        trip = _supersede(draft, trip, _trip_for(draft, finding, refused), finding.sentence())
     elif rule.approvals > trip.approvals:
         trip = draft.edit_trip(trip)
         trip.approvals = rule.approvals
@@ -114,8 +111,7 @@ def record_probe_result(draft: Draft, action: Action) -> None:
         if trip.state not in CURRENT or trip.probe is None or not is_probed_by(trip, action):
             continue
         if action.failed or action.state == "lost":
-            how = "was never reported" if action.state == "lost" else f'ended "{action.outcome}"'
-            _open(draft, _fail_probe(draft, trip, f"Its action {action.action} {how}.", action))
+            _fail_probe(draft, trip, action)
         elif action.outcome != "cancelled":
             probe = draft.edit_trip(trip).probe = replace(trip.probe, passed=trip.probe.passed + 1)
             if probe.passed == probe.size and trip.state == "half_open":
@@ -134,9 +130,14 @@ def pause(draft: Draft, command: Pause) -> Decided:
     trip = draft.current_trip(command.subject)
     if trip and trip.state == "open":
         return Decided(trip)
-    sentence = f"{command.by.name} paused {subject_phrase(command.subject)}."
-    trip = _fail_probe(draft, trip, sentence, None) if trip else _new_trip(draft, command.subject, sentence)
-    trip.paused = approvals.sign(draft, command)
+    signature, what = approvals.sign(draft, command), subject_phrase(command.subject)
+    if trip:  # nothing new went wrong, so the cause stays
+        successor = replace(trip, at=draft.now, state="open", paused=signature, probe=None, acknowledged=None)
+        successor.pending, successor.granted, successor.last_grant = (), {}, None
+        why = f"{command.by.name} ended the probe of {what}."
+        return Decided(_supersede(draft, trip, successor, why), opened=True)
+    trip = _new_trip(draft, command.subject, f"{command.by.name} paused {what}.")
+    trip.paused = signature
     return Decided(_open(draft, trip), opened=True)
 
 
@@ -150,14 +151,16 @@ def acknowledge(draft: Draft, command: Acknowledge) -> Decided:
 
 
 def start_probe(draft: Draft, command: StartProbe) -> Decided:
+    colleagues.refuse_repeat(draft, command)
     trip = draft.edit_trip(_current(draft, command.trip))
     if trip.state == "half_open":
         raise Conflict(f"A probe of {trip.subject} is already running.", code="probe_running")
+    command = colleagues.without_repeated_grant(trip, command)
     amounts = grants.plan(draft, trip, command.grant)
     agreed = approvals.collect(draft, trip, command)
     if not agreed:
         return Decided(trip, waiting=True)
-    _restart(draft, trip, amounts)
+    _restart(draft, trip, amounts, agreed)
     trip.state, trip.acknowledged = "half_open", None
     trip.probe = Probe(
         started_at=draft.now,
@@ -170,12 +173,14 @@ def start_probe(draft: Draft, command: StartProbe) -> Decided:
 
 
 def reauthorize(draft: Draft, command: Reauthorize) -> Decided:
+    colleagues.refuse_repeat(draft, command)
     trip = draft.edit_trip(_current(draft, command.trip))
+    command = colleagues.without_repeated_grant(trip, command)
     amounts = grants.plan(draft, trip, command.grant)
     agreed = approvals.collect(draft, trip, command)
     if not agreed:
         return Decided(trip, waiting=True)
-    _restart(draft, trip, amounts)
+    _restart(draft, trip, amounts, agreed)
     trip.state, trip.ended_at = "closed", draft.now
     trip.closed_by = tuple(approval.signature for approval in agreed)
     trip.false_alarm = any(approval.false_alarm for approval in agreed)
@@ -196,7 +201,12 @@ def _current(draft: Draft, trip_id: str) -> Trip:
     if trip.state in CURRENT:
         return trip
     newer = draft.current_trip(trip.subject)
-    detail = "This trip was already re-authorized" if trip.state == "closed" else "This trip's probe failed"
+    if trip.state == "closed":
+        detail = "This trip was already re-authorized"
+    elif trip.probe and trip.probe.ended_by:
+        detail = f"{trip.probe.ended_by.actor} ended this trip's probe"
+    else:
+        detail = "This trip's probe failed"
     detail += f", and {trip.subject} has a new one: look at that before you decide." if newer else "."
     raise Conflict(detail, code="stale", trip=newer.id if newer else None)
 
@@ -228,27 +238,41 @@ def _open(draft: Draft, trip: Trip) -> Trip:
     return trip
 
 
-def _end_probe(draft: Draft, trip: Trip, verdict: Verdict, detail: str | None = None) -> Trip:
+def _end_probe(
+    draft: Draft, trip: Trip, verdict: Verdict, detail: str | None = None, by: Signature | None = None
+) -> Trip:
     trip = draft.edit_trip(trip)
     trip.state = "open"
-    trip.probe = trip.probe and replace(trip.probe, verdict=verdict)
-    log(draft, "probe_ended", trip, verdict=verdict, detail=detail)
+    trip.probe = trip.probe and replace(trip.probe, verdict=verdict, ended_by=by)
+    log(draft, "probe_ended", trip, by, verdict=verdict, detail=detail, ended_by=by and by.actor)
     return trip
 
 
-def _fail_probe(draft: Draft, trip: Trip, why: str, cause: Action | None) -> Trip:
-    """Retire the trip, so that nobody resumes on its evidence, and return its successor for opening."""
-    successor = replace(trip)
-    successor.id, successor.at, successor.state = new_id(draft.now), draft.now, "open"
-    successor.supersedes, successor.probe_failure, successor.cause = trip.id, why, cause
-    successor.probe = successor.acknowledged = successor.paused = None
-    successor.pending, successor.granted = (), {}
-    trip = _end_probe(draft, trip, "failed", detail=why)
+def _fail_probe(draft: Draft, trip: Trip, action: Action) -> None:
+    """The new trip keeps the rule, which groups it, but not figures from before the meters restarted."""
+    how = "was never reported" if action.state == "lost" else f'ended "{action.outcome}"'
+    why = f"Its action {action.action} {how}."
+    successor = _new_trip(draft, trip.subject, f"The probe of {subject_phrase(trip.subject)} failed. {why}")
+    successor.rule, successor.signal, successor.unit, successor.cause = (
+        trip.rule,
+        trip.signal,
+        trip.unit,
+        action,
+    )
+    _supersede(draft, trip, successor, why)
+
+
+def _supersede(draft: Draft, trip: Trip, successor: Trip, why: str) -> Trip:
+    """End the probe and retire its trip, so that nobody resumes on that evidence, and open the successor."""
+    successor.id, successor.supersedes, successor.probe_failure = new_id(draft.now), trip.id, why
+    successor.approvals = max(successor.approvals, trip.approvals)
+    successor.refused = successor.refused or trip.refused
+    trip = _end_probe(draft, trip, "failed", why, by=successor.paused)
     trip.state, trip.ended_at, trip.superseded_by, trip.pending = "superseded", draft.now, successor.id, ()
-    return successor
+    return _open(draft, successor)
 
 
-def _restart(draft: Draft, trip: Trip, amounts: dict[str, Quantity]) -> None:
+def _restart(draft: Draft, trip: Trip, amounts: dict[str, Quantity], agreed: list[Approval]) -> None:
     """Start the subject's meters afresh, except its budgets, which get the grant."""
     subject = draft.edit_subject(trip.subject)
     subject.restarted_at, subject.warned, subject.episodes = draft.now, {}, {}
@@ -259,3 +283,5 @@ def _restart(draft: Draft, trip: Trip, amounts: dict[str, Quantity]) -> None:
             subject.meters[signal.slot] = kept
     grants.give(draft, trip, amounts)
     trip.granted = {name: trip.granted.get(name, 0) + amounts.get(name, 0) for name in trip.granted | amounts}
+    if amounts:
+        trip.last_grant = GivenGrant(draft.now, tuple(one.signature.actor for one in agreed), amounts)

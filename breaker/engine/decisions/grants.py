@@ -1,5 +1,7 @@
 """Making sure that a subject's budgets have room before it resumes."""
 
+import math
+from decimal import Decimal
 from typing import NamedTuple
 
 from breaker.engine import quantities
@@ -7,12 +9,17 @@ from breaker.engine.commands import GrantRequest
 from breaker.engine.decisions.draft import Draft
 from breaker.engine.errors import Conflict, Invalid
 from breaker.engine.names import kind_of
-from breaker.engine.quantities import Quantity
+from breaker.engine.quantities import Quantity, Unit
 from breaker.engine.rules.rule import Rule
 from breaker.engine.signals import Budget
 from breaker.engine.state.editor import edit_meter
 from breaker.engine.state.meters import Meter
 from breaker.engine.state.trips import Trip
+
+# A suggested grant leaves room for a probe and as much again, or a share of the limit if that is more.
+SUGGESTED_ACTIONS = 6
+SUGGESTED_SHARE = Decimal("0.1")
+MOST_SUGGESTED_LIMITS = 2  # or one runaway action would suggest a fortune
 
 
 class Shortfall(NamedTuple):
@@ -22,10 +29,33 @@ class Shortfall(NamedTuple):
     rule: Rule
     overspent: Quantity  # by what is booked
     needed: Quantity  # for the refused ask too
+    reserved: Quantity  # by work in flight
+    step: Quantity  # what the action that caused the trip took, or asked for
 
     @property
     def blocks(self) -> bool:
         return self.needed > 0 and self.rule.effect == "trip"
+
+    @property
+    def room(self) -> Quantity:
+        """What is left once work in flight is booked."""
+        return -self.overspent - self.reserved
+
+    @property
+    def is_tight(self) -> bool:
+        """Whether one more action like the last would trip it."""
+        trips = self.rule.effect == "trip" and not self.budget.per_action
+        return trips and self.step > 0 and self.room < min(self.step, self.rule.limit)
+
+    @property
+    def suggested(self) -> Quantity:
+        """A grant that lets work go on, where `needed` only lets it start."""
+        if self.budget.per_action:
+            return self.needed
+        wanted = max(SUGGESTED_ACTIONS * self.step, SUGGESTED_SHARE * self.rule.limit)
+        most = MOST_SUGGESTED_LIMITS * (self.rule.limit or self.step)
+        grant = max(min(wanted, most) - self.room, self.needed + self.reserved)
+        return math.ceil(grant) if self.budget.unit is Unit.COUNT else quantities.rounded_up(grant)
 
 
 def shortfalls(draft: Draft, trip: Trip) -> list[Shortfall]:
@@ -40,11 +70,12 @@ def shortfalls(draft: Draft, trip: Trip) -> list[Shortfall]:
         if refused and budget.has_admitted(meter, refused):
             refused = None
         estimate = (budget.quantity(refused) or budget.least(refused)) if refused else 0
+        last = [budget.quantity(one) for one in (trip.cause, trip.refused) if one and budget.covers(one)]
         for rule in budget.rules:
             over = (
                 budget.read(meter, draft.now) - rule.limit - budget.granted(rule, meter, draft.now, refused)
             )
-            found.append(Shortfall(budget, rule, over, over + estimate))
+            found.append(Shortfall(budget, rule, over, over + estimate, meter.reserved, max(last, default=0)))
     return found
 
 

@@ -53,10 +53,17 @@ class Probe(Struct, frozen=True, kw_only=True, omit_defaults=True):
     admitted: tuple[str, ...] = ()  # action ids
     passed: int = 0
     verdict: Verdict | None = None
+    ended_by: Signature | None = None  # who cut it short. Its verdict is then "failed", as in release 1.0.
 
     @property
     def slots_left(self) -> int:
         return self.size - len(self.admitted)
+
+
+class GivenGrant(Struct, frozen=True):
+    at: Instant
+    actors: tuple[str, ...]
+    amounts: dict[str, Quantity]  # by rule
 
 
 class ScoredStep(Struct, frozen=True, array_like=True):
@@ -94,11 +101,17 @@ class Trip(Struct, kw_only=True, omit_defaults=True):
     probe: Probe | None = None
     closed_by: tuple[Signature, ...] = ()
     granted: dict[str, Quantity] = {}
+    last_grant: GivenGrant | None = None
     false_alarm: bool = False
     ended_at: Instant | None = None
     supersedes: str | None = None
     superseded_by: str | None = None
     probe_failure: str | None = None  # why the probe of the superseded trip failed
+
+    @property
+    def decided_at(self) -> Instant:
+        """When people last probed it or granted anything, or 0."""
+        return max(self.probe.started_at if self.probe else 0, self.last_grant.at if self.last_grant else 0)
 
     @property
     def sentence(self) -> str:

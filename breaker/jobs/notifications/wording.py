@@ -54,8 +54,10 @@ def single(facts: Facts) -> Message:
     actor = escaped(listed(people, "and"), 80)
     subject = _subject(facts.subject) if facts.fleet or facts.subject != "fleet" else "every fleet"
     call = f"a call of {escaped(data['call'], 60)}" if data.get("call") else "a call"
-    title = template.format(subject=subject, actor=actor, call=call, verdict=data.get("verdict", "ended"))
-    lines = [escaped(str(data[key]), 300) for key in ("detail", "probe_failure") if data.get(key)]
+    verdict = "was ended" if data.get("ended_by") else data.get("verdict", "ended")
+    title = template.format(subject=subject, actor=actor, call=call, verdict=verdict)
+    detail, failure = (str(data.get(key) or "") for key in ("detail", "probe_failure"))
+    lines = [escaped(text, 300) for text in (detail, "" if failure in detail else failure) if text]
     if facts.reason:
         lines.append(f"Reason: {escaped(facts.reason)}")
     if facts.kind in ("tripped", "probe_ended"):

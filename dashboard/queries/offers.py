@@ -1,0 +1,83 @@
+"""The grants and the size of probe that a decision offers, so that accepting them lets work go on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from breaker.engine.decisions.grants import Shortfall
+from breaker.engine.quantities import Quantity, Unit, rounded_up
+from breaker.store import decisions
+from breaker.store.models import Fleet, TripRow
+
+PROBE_ACTIONS = 3
+
+
+@dataclass
+class Offer:
+    """One budget rule, over the trips of one decision. Each dictionary is by trip id."""
+
+    for_all: bool  # else a grant goes only to those that lack room
+    all: dict[str, Shortfall] = field(default_factory=dict)
+    short: dict[str, Shortfall] = field(default_factory=dict)  # those that lack room
+
+    @property
+    def example(self) -> Shortfall:
+        return next(iter((self.short or self.all).values()))
+
+    @property
+    def unit(self) -> Unit:
+        return self.example.budget.unit
+
+    @property
+    def takers(self) -> dict[str, Shortfall]:
+        """Those that a grant goes to."""
+        return self.all if self.for_all else self.short
+
+    @property
+    def suggested(self) -> Quantity:
+        return max((one.suggested for one in self.short.values()), default=0)
+
+    @property
+    def actions(self) -> int:
+        """How large a probe the suggested grant pays for."""
+        if self.example.budget.per_action:
+            return 1 if self.short else PROBE_ACTIONS
+        grant = self.suggested
+        rooms = ((one.room + grant * (key in self.takers), one.step) for key, one in self.all.items())
+        return min((int(room // step) for room, step in rooms if step), default=PROBE_ACTIONS)
+
+    @property
+    def advice(self) -> str:
+        is_group = len(self.all) > 1
+        scope = f"It goes to {len(self.takers):,} of these trips, in full to each. " * is_group
+        if self.example.budget.per_action:
+            return f"{scope}The grant admits only the call that was refused, once, within an hour."
+        grant = self.suggested
+        rooms = [max(one.room + grant, 0) for one in (self.takers or self.all).values()]
+        room = " to ".join(dict.fromkeys(map(self._show, (min(rooms), max(rooms)))))
+        if not self.short:
+            return f"Optional: this budget has {room} of room. {scope}".strip()
+        least = max(one.needed for one in self.short.values())
+        floor = f" It needs at least {self._show(least)} to take one more step." * (least > 0)
+        return f"{scope}{self._show(grant)} leaves {room} of room.{floor}"
+
+    def _show(self, amount: Quantity) -> str:
+        return self.unit.show(rounded_up(amount))
+
+
+def for_trips(fleet: Fleet, rule: str, rows: Sequence[TripRow]) -> dict[str, Offer]:
+    """By rule, for every budget of the trips' subjects."""
+    offers: dict[str, Offer] = {}
+    shortfalls = decisions.shortfalls(fleet, rows)
+    for row in rows:
+        for one in shortfalls[row.id]:
+            offer = offers.setdefault(one.rule.name, Offer(one.rule.name == rule or len(rows) == 1))
+            offer.all[row.id] = one
+            # After one grant, a second is suggested only where resuming would be refused without it.
+            if one.blocks or (one.is_tight and one.rule.name not in row.trip.granted):
+                offer.short[row.id] = one
+    return offers
+
+
+def probe_actions(offers: dict[str, Offer]) -> int:
+    sizes = (offer.actions for offer in offers.values() if offer.example.rule.effect == "trip")
+    return max(1, min([PROBE_ACTIONS, *sizes]))
