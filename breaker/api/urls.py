@@ -62,6 +62,7 @@ ROUTES = {
 urlpatterns = [
     *(path(route + slash, view.as_view()) for route, view in ROUTES.items() for slash in ("", "/")),
     re_path(r"^schema/?$", schema.schema, name="api_schema"),
+    path("policy.schema.json", schema.policy_schema, name="policy_schema"),
     re_path(r"^docs/?$", schema.docs, name="api_docs"),
     re_path("", errors.no_such_route),
 ]

@@ -1,15 +1,21 @@
-"""A kill or pause of a mistyped name succeeds and stops nothing, so whoever made it is warned."""
+"""A kill, pause or rule with a mistyped name is accepted and stops nothing, so its author is warned."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from difflib import get_close_matches
+from functools import cache
 
 from django.db import Error as DatabaseError
 from django.db.models import QuerySet
 
 from breaker.engine.names import FLEET, kind_of
-from breaker.engine.wording import LONGEST_ECHO, quoted
+from breaker.engine.policy.model import Policy
+from breaker.engine.rules.filters import compile_globs
+from breaker.engine.rules.rule import Rule
+from breaker.engine.wording import LONGEST_ECHO, guess, listed, quoted
 from breaker.store.models import Fleet, SubjectRow
+from breaker.store.spend.details import label_keys
+from breaker.store.spend.periods import DAY, Period, today_in
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +35,37 @@ def warnings(fleets: QuerySet[Fleet], subject: str) -> list[str]:
         return []
     advice = f'Did you mean "{nearest}"?' if nearest else "Check the spelling."
     return [f"Breaker has not heard of {quoted(subject)}. The stop holds all the same. {advice}"]
+
+
+def in_policy(policy: Policy, fleet: Fleet) -> Iterator[str]:
+    """A sentence for each rule that names something which none of the fleet's actions has had."""
+    rows = SubjectRow.objects.filter(fleet=fleet.id).order_by("-seen_at")
+
+    @cache
+    def values_of(kind: str) -> list[str]:
+        names = rows.filter(kind=kind).values_list("name", flat=True)[:NAMES_COMPARED]
+        return [name.partition(":")[2] for name in names]
+
+    if fleet.id is None or not values_of("agent"):
+        return
+    today = today_in(fleet)
+    labels = label_keys(fleet, Period(today - 30 * DAY, today + DAY), NAMES_COMPARED)
+    for rule in policy.rules:
+        if fault := next(_unknown_names(rule, values_of, labels), None):
+            yield f"The rule {quoted(rule.name)} has matched nothing so far: {fault}"
+
+
+def _unknown_names(rule: Rule, values_of: Callable[[str], list[str]], labels: list[str]) -> Iterator[str]:
+    patterns = rule.match.patterns if rule.match else {}
+    for kind in (rule.per, *patterns):
+        if (label := kind.removeprefix("labels.")) != kind and not values_of(kind):
+            yield f"no action has carried the label {quoted(label)}.{guess(label, labels)}"
+    for kind, globs in patterns.items():
+        if kind in ("agent", "action", "target") or kind.startswith("labels."):
+            seen = values_of(kind)
+            if len(seen) < NAMES_COMPARED and not any(map(compile_globs(globs).match, seen)):
+                names = listed(map(quoted, globs[:3]))
+                yield f"no {kind.removeprefix('labels.')} has been {names}.{guess(globs[0], seen)}"
 
 
 def _nearest(fleets: QuerySet[Fleet], subject: str) -> str:

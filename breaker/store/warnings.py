@@ -7,7 +7,7 @@ from breaker.engine import clock
 from breaker.engine.policy.model import Policy
 from breaker.engine.policy.upgrading import is_older_starter
 from breaker.engine.wording import listed
-from breaker.store import channels, disk, span_notes
+from breaker.store import channels, disk, mistyped, span_notes
 from breaker.store.accounts.access import people_with
 from breaker.store.audit import background_check
 from breaker.store.fleets import policy_of
@@ -94,6 +94,7 @@ def about_policy(policy: Policy, fleet: Fleet) -> list[Notice]:
         for rule in policy.rules
         if rule.effect in ("trip", "hold") and rule.approvals > people
     ]
+    found += [Notice("unknown_name", text) for text in mistyped.in_policy(policy, fleet)]
     if policy.mode == "observe":
         found.append(Notice("observing", f"Its rules only observe: they stop nothing. {_OUTAGES}"))
     return found

@@ -15,6 +15,7 @@ LINKS = {
     "drill_failed": ("See what failed", "readiness"),
     "channel_failing": ("See the channel", "channels"),
     "no_channel": ("Add a channel", "channels"),
+    "older_starter": ("See the policy", "policy"),
     "observing": ("See the policy", "policy"),
 }
 

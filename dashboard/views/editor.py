@@ -12,16 +12,18 @@ from breaker.engine.errors import BreakerError, Conflict
 from breaker.engine.parsing import PolicyError, decode_policy, parse_policy, parse_quantity
 from breaker.engine.policy.file.rewriting import with_limit
 from breaker.engine.policy.model import Policy
+from breaker.engine.policy.upgrading import with_new_starter
 from breaker.store import fleets
 from breaker.store.free_text import storable
-from breaker.store.models import Fleet, Scope
+from breaker.store.models import Fleet, PolicyVersion, Scope
 from dashboard import diffs
 from dashboard.forms.base import ReasonForm, render_form
 from dashboard.frame import with_fleet
 from dashboard.navigation import fleet_url
 from dashboard.paging import parameter
+from dashboard.queries import policy_changes
 from dashboard.scopes import actor, requires
-from dashboard.views.policy import in_words, short_of_approvers
+from dashboard.views.policy import cautions
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ def edit(request: HttpRequest, fleet: Fleet) -> HttpResponse:
 
     draft, step = Draft.of(request.POST.get("policy", "")), request.POST.get("step")
     current = fleets.current_version(fleet)
+    if step == "save" and draft.text == current.text and based_on(request, fleet) != current:
+        return _saved(request, fleet, current)  # by a second tap, or by someone with the same change
     if request.POST.get("based_on") != str(current.number):
         return _overtaken(request, fleet, draft)
     if step == "edit":
@@ -56,13 +60,13 @@ def edit(request: HttpRequest, fleet: Fleet) -> HttpResponse:
     if draft.policy is None:
         line, message = draft.problems[0]
         return _editor(request, fleet, draft, 400, refusal=f"Nothing was saved. Line {line}: {message}")
-    if not (changes := diffs.between(current.text, draft.text)):
+    if not diffs.between(current.text, draft.text):
         return _editor(request, fleet, draft, refusal=f"The draft is the same as version {current.number}.")
     if step != "save":
-        return _review(request, fleet, draft, changes, ReasonForm(initial={"reason": _reason(request)}))
+        return review(request, fleet, draft.text, _reason(request))
     form = ReasonForm(request.POST)
     if not form.is_valid():
-        return _review(request, fleet, draft, changes, form)
+        return _review(request, fleet, draft, form)
     return _save(request, fleet, draft, form.cleaned_data["reason"])
 
 
@@ -73,61 +77,107 @@ def review_limit(request: HttpRequest, fleet: Fleet) -> HttpResponse:
     """A limit that Tuning suggests is reviewed like any other change, since it can stop agents at once."""
     rule, text = parameter(request, "rule"), fleets.current_version(fleet).text
     try:
-        draft = Draft.of(with_limit(text, rule, parse_quantity(parameter(request, "limit"), "The limit")))
+        text = with_limit(text, rule, parse_quantity(parameter(request, "limit"), "The limit"))
     except BreakerError as error:
         messages.error(request, error.detail)
         return redirect(fleet_url("tuning", fleet))
-    form = ReasonForm(initial={"reason": f'Applied the suggested limit for "{rule}".'})
-    return _review(request, fleet, draft, diffs.between(text, draft.text), form)
+    return review(request, fleet, text, f'Applied the suggested limit for "{rule}".')
+
+
+@requires(Scope.ADMIN)
+@require_safe
+@with_fleet
+def restore(request: HttpRequest, fleet: Fleet, number: int) -> HttpResponse:
+    """An old version comes back as a new one, after the usual review."""
+    text = get_object_or_404(fleet.policies, number=number).text
+    if text == fleets.current_version(fleet).text:
+        messages.info(request, f"The policy in force is the same as version {number}.")
+        return redirect(fleet_url("policy", fleet))
+    return review(request, fleet, text, f"Restored version {number}.")
+
+
+@requires(Scope.ADMIN)
+@require_safe
+@with_fleet
+def review_new_starter(request: HttpRequest, fleet: Fleet) -> HttpResponse:
+    """What today's starter would change for a fleet on an older one, with its backtest."""
+    text = with_new_starter(fleets.current_version(fleet).text)
+    if text is None:
+        messages.info(request, "This policy is not based on an older starter.")
+        return redirect(fleet_url("policy", fleet))
+    form = ReasonForm(initial={"reason": "Adopted the new starter policy."})
+    return _review(request, fleet, Draft.of(text), form, backtest_at_once=True)
 
 
 @requires(Scope.ADMIN)
 @require_POST
-def check(request: HttpRequest) -> HttpResponse:
+@with_fleet
+def check(request: HttpRequest, fleet: Fleet) -> HttpResponse:
     """The draft's mistakes, as it is typed."""
-    return render(
-        request, "dashboard/parts/problems.html", {"draft": Draft.of(request.POST.get("policy", ""))}
-    )
+    draft = Draft.of(request.POST.get("policy", ""))
+    return render(request, "dashboard/parts/problems.html", _compared(fleet, draft))
+
+
+def review(request: HttpRequest, fleet: Fleet, text: str, reason: str) -> HttpResponse:
+    """The page that shows what a valid draft would change, and offers to save it."""
+    return _review(request, fleet, Draft.of(text), ReasonForm(initial={"reason": reason}))
+
+
+def based_on(request: HttpRequest, fleet: Fleet) -> PolicyVersion | None:
+    """The version that was in force when the posted form was opened."""
+    number = request.POST.get("based_on", "")
+    return fleet.policies.filter(number=int(number[:9])).first() if number.isdecimal() else None
 
 
 def _save(request: HttpRequest, fleet: Fleet, draft: Draft, reason: str) -> HttpResponse:
     try:
         saved = fleets.save(fleet.name, draft.text, actor(request), reason, based_on=fleet.policy_version)
     except Conflict:
-        return _overtaken(request, fleets.get(fleet.name), draft)
-    messages.success(request, f"Version {saved.version.number} is in force.")
+        fleet = fleets.get(fleet.name)
+        newer = fleets.current_version(fleet)
+        return (
+            _saved(request, fleet, newer) if newer.text == draft.text else _overtaken(request, fleet, draft)
+        )
+    return _saved(request, fleet, saved.version)
+
+
+def _saved(request: HttpRequest, fleet: Fleet, version: PolicyVersion) -> HttpResponse:
+    messages.success(request, f"Version {version.number} is in force.")
     return redirect(fleet_url("policy", fleet))
 
 
 def _overtaken(request: HttpRequest, fleet: Fleet, draft: Draft) -> HttpResponse:
     """Back to the editor, with what the other person changed. The next review compares with their version."""
-    newer, based_on = fleets.current_version(fleet), request.POST.get("based_on", "")
-    seen = fleet.policies.filter(number=int(based_on[:9])).first() if based_on.isdecimal() else None
+    newer, seen = fleets.current_version(fleet), based_on(request, fleet)
     theirs = diffs.between(seen.text if seen else "", newer.text)
     return _editor(request, fleet, draft, 409, newer=newer, changes=theirs)
 
 
 def _editor(request: HttpRequest, fleet: Fleet, draft: Draft, status: int = 200, **more: Any) -> HttpResponse:
-    context = {"fleet": fleet, "draft": draft, "reason": _reason(request), **more}
+    context = {"fleet": fleet, "reason": _reason(request), **_compared(fleet, draft), **more}
     return render(request, "dashboard/policy_edit.html", context, status=status)
 
 
-def _review(
-    request: HttpRequest, fleet: Fleet, draft: Draft, changes: list[diffs.Line], form: ReasonForm
-) -> HttpResponse:
+def _review(request: HttpRequest, fleet: Fleet, draft: Draft, form: ReasonForm, **more: Any) -> HttpResponse:
     assert draft.policy is not None
-    current = fleets.policy_of(fleet)
-    before, after = in_words(current), in_words(draft.policy)
-    context: dict[str, Any] = {
+    context = _compared(fleet, draft) | {
         "fleet": fleet,
-        "draft": draft,
-        "changes": changes,
-        "dropped": [rule for rule in before if rule not in after],
-        "gained": [rule for rule in after if rule not in before],
-        "stops_enforcing": (current.mode, draft.policy.mode) == ("enforce", "observe"),
-        "shortfall": short_of_approvers(draft.policy, fleet),
+        "stops_enforcing": (fleets.policy_of(fleet).mode, draft.policy.mode) == ("enforce", "observe"),
+        "shortfall": cautions(draft.policy, fleet),
     }
-    return render_form(request, "dashboard/policy_review.html", form, **context)
+    return render_form(request, "dashboard/policy_review.html", form, **context, **more)
+
+
+def _compared(fleet: Fleet, draft: Draft) -> dict[str, Any]:
+    if draft.policy is None:
+        return {"draft": draft}
+    lines = diffs.between(fleets.current_version(fleet).text, draft.text)
+    return {
+        "draft": draft,
+        "lines": lines,
+        "in_words": policy_changes.between(fleets.policy_of(fleet), draft.policy),
+        "edited_comments": policy_changes.edited_comments(lines),
+    }
 
 
 def _reason(request: HttpRequest) -> str:

@@ -5,9 +5,11 @@ from typing import NamedTuple
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
+from breaker.engine.decisions.readings import Reading
 from breaker.engine.parsing import describe_rule
 from breaker.engine.policy.model import Policy
-from breaker.store import fleets
+from breaker.engine.policy.upgrading import has_older_rules
+from breaker.store import fleets, meters
 from breaker.store.models import Fleet, Scope
 from breaker.store.warnings import Notice, about_policy
 from dashboard import diffs
@@ -21,15 +23,18 @@ VERSIONS_A_PAGE = 10
 class Worded(NamedTuple):
     name: str
     sentence: str
+    fullest: Reading | None
 
 
-def in_words(policy: Policy) -> list[Worded]:
-    return [Worded(rule.name, describe_rule(rule)) for rule in policy.rules]
+def in_words(fleet: Fleet) -> list[Worded]:
+    readings = {name: one.reading for name, one in meters.fullest(fleet).items()}
+    rules = fleets.policy_of(fleet).rules
+    return [Worded(rule.name, describe_rule(rule), readings.get(rule.name)) for rule in rules]
 
 
-def short_of_approvers(policy: Policy, fleet: Fleet) -> list[Notice]:
+def cautions(policy: Policy, fleet: Fleet) -> list[Notice]:
     """The pages have their own words for a policy that only observes."""
-    return [one for one in about_policy(policy, fleet) if one.code == "too_few_approvers"]
+    return [one for one in about_policy(policy, fleet) if one.code != "observing"]
 
 
 @requires(Scope.READ)
@@ -40,8 +45,9 @@ def policy(request: HttpRequest, fleet: Fleet) -> HttpResponse:
     context = {
         "fleet": fleet,
         "policy": current,
-        "rules": in_words(current),
-        "shortfall": short_of_approvers(current, fleet),
+        "rules": in_words(fleet),
+        "has_older_rules": has_older_rules(current),
+        "shortfall": cautions(current, fleet),
         "page": page_of(request, history, VERSIONS_A_PAGE),
     }
     return render(request, "dashboard/policy.html", context)

@@ -16,8 +16,8 @@ BUDGET = "name: budget, signal: spend, limit: 5, window: day"
 def test_a_policy_is_corrected_reviewed_and_saved(server, open_console):
     fleet = server.fleet(BUDGET)
     console = open_console(server, server.admin).go(f"/policy/?fleet={fleet.name}")
-    console.sees("Stops an agent above $5.00")
-    console.press("Edit policy")
+    console.sees("Stop an agent when it spends more than $5 in a day.")
+    console.press("Edit the YAML")
     editor = console.page.get_by_label("Policy in YAML")
 
     editor.fill(policy(BUDGET, "name: flood, signal: actons, limit: 9"))
@@ -32,10 +32,10 @@ def test_a_policy_is_corrected_reviewed_and_saved(server, open_console):
     draft = policy(BUDGET.replace("5", "7"), "name: flood, signal: actions, limit: 9")
     editor.fill(draft)
     console.press("Review changes")
-    console.sees("Stops an agent above 9 actions")
+    console.sees("Stop an agent when it has more than 9 actions.")
     console.page.get_by_label("Reason").fill("Month end")
     console.check()
-    console.press("Keep editing")
+    console.press("Edit the YAML")
     expect(editor).to_have_value(draft)
     console.press("Review changes")
     console.press("Save version 2")
@@ -51,7 +51,7 @@ def test_an_edit_that_was_overtaken_keeps_its_draft(server, open_console):
     fleet = server.fleet()
     console = open_console(server, server.admin).go(f"/policy/?fleet={fleet.name}")
     console.check()
-    console.press("Edit policy")
+    console.press("Edit the YAML")
     console.check()
     hidden = console.page.get_by_label("Policy in YAML").evaluate(
         "one => one.scrollHeight - one.clientHeight"

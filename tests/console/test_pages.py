@@ -193,6 +193,7 @@ def test_odd_parameters_break_nothing(client_as, fleet, value):
     names = ("q", "page", "name", "kind", "show", "rule", "target", "subject", "limit", "version", "trip")
     paths = ["trips", "trips/group", "agents", "runs", "agents/detail", "subjects/detail", "audit"]
     paths += ["policy", "policy/edit", "policy/limit", "settings/people", f"settings/fleets/{quote(value)}"]
+    paths += ["policy/rules/add", "policy/rules/change", "policy/rules/remove"]
     for path in paths:
         for fleet_name in ("main", value):
             response = client.get(

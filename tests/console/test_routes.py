@@ -39,6 +39,8 @@ LEAST = {
     ("operator", "operator"): "console:release",
     ("admin", "admin"): """
         console:policy_edit console:policy_check console:policy_backtest console:policy_limit
+        console:policy_restore console:policy_new_starter console:rule_add console:rule_change
+        console:rule_remove
         console:drill_schedule console:people console:person console:person_reset console:person_remove_totp
         console:members console:member_remove console:channel_test console:channel_delete
         console:upstream_edit console:upstream_delete""",

@@ -114,7 +114,7 @@ def test_an_administrator_applies_a_suggested_limit(server, open_console):
     console.press("Save version 2")
 
     console.sees("Version 2 is in force")
-    console.sees("Stops a run above 3 actions.")
+    console.sees("Stop a run when it has more than 3 actions.")
     assert fleet.list("audit", kind="policy_changed")[0]["actor"] == server.admin.name
 
 

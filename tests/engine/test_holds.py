@@ -231,8 +231,8 @@ def test_a_signal_that_is_judged_at_the_report_cannot_hold(signal):
 
 def test_a_rule_that_holds_is_described():
     assert [describe_rule(rule) for rule in parse_policy(policy(WIRES + ", approvals: 2", BIG)).rules] == [
-        "Holds each action, where the action is wire, until 2 people approve.",
-        "Holds the action that takes an agent above 500 of money in one action, until a person approves.",
+        "Hold each action, where the action is wire, until 2 people approve.",
+        "Hold any action with more than 500 of money, until a person approves.",
     ]
 
 

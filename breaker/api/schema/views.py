@@ -6,12 +6,19 @@ from django.views.decorators.csrf import csrf_exempt
 
 from breaker.api.errors import read_only
 from breaker.api.schema.document import document
+from breaker.engine.policy.file.schema import json_schema
 
 
 @csrf_exempt
 @read_only
 def schema(request: HttpRequest) -> HttpResponse:
     return JsonResponse(document(), json_dumps_params={"indent": 1})
+
+
+@csrf_exempt
+@read_only
+def policy_schema(request: HttpRequest) -> HttpResponse:
+    return JsonResponse(json_schema(), json_dumps_params={"indent": 1})
 
 
 @csrf_exempt

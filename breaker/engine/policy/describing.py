@@ -10,19 +10,30 @@ from breaker.engine.signals import Budget, Signal, signal_named
 from breaker.engine.state.actions import FAILURES
 from breaker.engine.wording import listed
 
-_SUBJECTS = {"fleet": "the whole fleet", "agent": "an agent", "action": "an action"}
+_SUBJECTS = {"fleet": "the fleet", "agent": "an agent", "action": "an action"}
 _OPENINGS = {
-    "trip": "Stops {} above",
-    "cap": "Caps {} at",
-    "hold": "Holds the action that takes {} above",
-    "warn": "Warns when {} is above",
+    "trip": "Stop {subject} when it {verb} more than",
+    "cap": "Cap {subject} at",
+    "hold": "Hold the action that takes {subject} above",
+    "warn": "Warn when {subject} {verb} more than",
 }
-_AT_ZERO = {"trip": "Stops {} at", "cap": "Refuses {}", "hold": "Holds {} at", "warn": "Warns about {} at"}
+_AT_ZERO = {"trip": "Stop {} at", "cap": "Refuse {}", "hold": "Hold {} at", "warn": "Warn about {} at"}
+_ONE_ACTION = {"cap": "Refuse any action with more than", "hold": "Hold any action with more than"}
+# What a subject does to reach a limit. With any other signal, it "has" so many.
+_VERBS = {
+    "spend": "spends",
+    "tokens": "uses",
+    "context": "uses",
+    "repeats": "scores",
+    "targets": "reaches",
+    "new_targets": "reaches",
+    "surge": "reaches",
+}
 _DAY_GROUPS = {frozenset(range(5)): "a weekday", frozenset({5, 6}): "the weekend"}
 
 
 def describe_rule(rule: Rule) -> str:
-    """Such as: Stops an agent above $5.00 of spend in 5 minutes."""
+    """Such as: Stop the fleet when it spends more than $200 in a day."""
     signal = signal_named(rule.signal)(rule, UTC)
     clauses = [_limit(rule, signal)]
     if "min_actions" in signal.options and signal.unit is Unit.SHARE and rule.min_actions > 1:
@@ -51,13 +62,19 @@ def _limit(rule: Rule, signal: Signal) -> str:
     label = rule.per.removeprefix("labels.")
     subject = _SUBJECTS.get(rule.per) or (f"a {label}" if label == rule.per else f"any one {label}")
     if rule.effect == "hold" and rule.limit == 0 and rule.signal == "actions" and rule.per == "agent":
-        return "Holds each action"
+        return "Hold each action"
     if rule.limit == 0 and signal.unit is Unit.COUNT:
         return f"{_AT_ZERO[rule.effect].format(subject)} any {signal.nouns[0]}"
-    measure = f"{signal.unit.show(rule.limit)} {signal.nouns[rule.limit != 1]}"
-    window = "" if rule.window.kind == "forever" else f" {rule.window.phrase}"
+    measure = f"{signal.unit.show(rule.limit).removesuffix('.00')} {signal.nouns[rule.limit != 1]}"
+    if rule.window.kind == "action" and rule.effect in _ONE_ACTION:
+        return f"{_ONE_ACTION[rule.effect]} {measure}"
+    opening = _OPENINGS[rule.effect].format(subject=subject, verb=_VERBS.get(rule.signal, "has"))
+    if " spends " in opening:
+        measure = measure.removesuffix(" of spend")
+    period = f"in a {rule.window.kind}" if rule.window.kind in ("day", "month") else rule.window.phrase
+    window = "" if rule.window.kind == "forever" else f" {period}"
     of = f" of {rule.of}" if "of" in signal.options else ""
-    return f"{_OPENINGS[rule.effect].format(subject)} {measure}{of}{window}"
+    return f"{opening} {measure}{of}{window}"
 
 
 def _conditions(conditions: Filter) -> str:

@@ -36,14 +36,19 @@ def is_older_starter(policy: Policy) -> bool:
     return len(_outdated(policy)) == len(SUCCESSORS)
 
 
+def has_older_rules(policy: Policy) -> bool:
+    """Whether enough of the older starter is left for today's to be offered."""
+    return len(_outdated(policy)) >= FEWEST_OUTDATED
+
+
 def with_new_starter(text: str) -> str | None:
     """A valid policy with each untouched rule of the older starter replaced. None if it has too few."""
     if text.strip() == older_starter_text().strip():
         return starter_text()
     policy = parse_policy(text)
-    outdated = _outdated(policy)
-    if len(outdated) < FEWEST_OUTDATED:
+    if not has_older_rules(policy):
         return None
+    outdated = _outdated(policy)
     names = [rule.name for rule in policy.rules]
     kept = set(names) - outdated
     successors = {name: [new for new in SUCCESSORS[name] if new not in kept] for name in outdated}
@@ -85,7 +90,8 @@ def _starter_sources() -> dict[str, str]:
 
 
 def _rules_node(text: str) -> yaml.SequenceNode:
-    for key, value in yaml.compose(text, yaml.BaseLoader).value:
+    root = yaml.compose(text, yaml.BaseLoader)
+    for key, value in root.value if root else ():
         if key.value.lower() == "rules" and isinstance(value, yaml.SequenceNode):
             return value
     raise yaml.YAMLError("The rules are not written out as a list.")

@@ -14,7 +14,7 @@ from breaker.engine.signals.retries import Reentries, Retries, RetryStreak
 from breaker.engine.signals.tripped_runs import TrippedRuns
 from breaker.engine.signals.volume import Actions, Context, Duration
 
-__all__ = ["SIGNALS", "Budget", "Signal", "signal_named", "unit_of"]
+__all__ = ["SIGNALS", "SIGNAL_LABELS", "Budget", "Signal", "signal_named", "unit_of"]
 
 SIGNALS: dict[str, type[Signal]] = {
     "spend": Spend,
@@ -36,6 +36,22 @@ SIGNALS: dict[str, type[Signal]] = {
     "new_targets": NewTargets,
     "surge": Surge,
 }
+_LABELS = {
+    "spend": "Money spent",
+    "amounts.NAME": "An amount, such as a refund",
+    "duration": "Running time",
+    "context": "Share of the context window",
+    "errors": "Failed actions",
+    "error_rate": "Share of actions that fail",
+    "retry_streak": "Retries in a row",
+    "failure_streak": "Runs in a row that fail alike",
+    "repeats": "Loop score",
+    "reentries": "Repeated hand-offs",
+    "tripped_runs": "Runs that were stopped",
+    "targets": "Different targets",
+    "surge": "Surge over the usual",
+}
+SIGNAL_LABELS = {name: _LABELS.get(name) or name.replace("_", " ").capitalize() for name in SIGNALS}
 
 
 def signal_named(name: str) -> type[Signal]:

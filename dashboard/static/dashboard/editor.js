@@ -1,15 +1,9 @@
-// The policy editor's line numbers, and a guard against losing the draft.
+// The policy editor's line numbers, mistakes and pasting.
 "use strict";
 
 (() => {
   const form = document.querySelector("[data-draft]");
-  form.addEventListener("input", () => (form.dataset.draft = "unsaved"));
-  // Any form, since the kill switch must never meet a question.
-  document.addEventListener("submit", () => (form.dataset.draft = ""));
-  addEventListener("beforeunload", (event) => form.dataset.draft && event.preventDefault());
-
   const text = document.getElementById("policy");
-  if (!text) return; // the review has no editor
   const gutter = form.querySelector(".gutter");
   const problems = document.getElementById("problems");
   const backtest = document.getElementById("backtest");
@@ -39,12 +33,30 @@
     editor.scrollTop = gutter.children[line - 1]?.offsetTop - editor.clientHeight / 3;
   }
 
+  // A recipe may come with its own "rules:" line and indentation. It joins the list that is there.
+  function pasteRules(event) {
+    const pasted = event.clipboardData.getData("text").replace(/\r\n/g, "\n").replace(/^\s*rules:.*\n/, "");
+    const theirs = pasted.match(/^(?:\s*#.*\n)*\n*( *)- .*\b(?:name|signal):/)?.[1];
+    const before = text.value.slice(0, text.selectionStart);
+    const ours = text.value.match(/^rules:.*\n(?:\s*#.*\n|\s*\n)*( *)- /m)?.[1];
+    if (theirs === undefined || ours === undefined || !/^rules:/m.test(before)) return;
+    event.preventDefault();
+    const line = before.slice(before.lastIndexOf("\n") + 1);
+    const startsLine = /^ *(- *)?$/.test(line);
+    if (startsLine) text.selectionStart -= line.length;
+    const moved = pasted.trimEnd().replace(new RegExp(`^ {0,${theirs.length}}(?=.)`, "gm"), ours);
+    const isFollowed = /^ *[^ \n]/.test(text.value.slice(text.selectionEnd));
+    // Unlike setRangeText, this can be undone.
+    document.execCommand("insertText", false, `${startsLine ? "" : "\n"}${moved}${isFollowed ? "\n" : ""}`);
+  }
+
   // A backtest belongs to the text that it ran on, and an edit may come before its answer or after.
   let backtested = null;
   function dropStaleBacktest() {
     if (text.value !== backtested) backtest.replaceChildren();
   }
 
+  text.addEventListener("paste", pasteRules);
   text.addEventListener("input", numberLines);
   text.addEventListener("input", dropStaleBacktest);
   backtest.addEventListener("htmx:afterSwap", dropStaleBacktest);

@@ -208,26 +208,32 @@ def test_the_starter_covers_all_five_families():
 @pytest.mark.parametrize(
     ("text", "sentence"),
     [
-        ("signal: spend, limit: 5, window: 5m", "Stops an agent above $5.00 of spend in 5 minutes."),
+        ("signal: spend, limit: 5, window: 5m", "Stop an agent when it spends more than $5 in 5 minutes."),
         (
             "signal: errors, per: labels.team, limit: 1, effect: warn, outcomes: empty",
-            "Warns when any one team is above 1 failed action, counting empty as failed.",
+            "Warn when any one team has more than 1 failed action, counting empty as failed.",
         ),
         (
             "signal: error_rate, per: target, limit: 50%, unless: {action: a}",
-            "Stops a target above 50% of actions failing, once there are 10 actions, unless the action is a.",
+            (
+                "Stop a target when it has more than 50% of actions failing, once there are 10 actions, "
+                "unless the action is a."
+            ),
         ),
         (
             "signal: tokens, per: run, limit: 9000, window: action, effect: cap, required: true",
-            "Caps a run at 9,000 tokens in one action; every such ask must state tokens.",
+            "Refuse any action with more than 9,000 tokens; every such ask must state tokens.",
         ),
         (
             "signal: actions, per: fleet, limit: 0, match: {hours: 22-6, days: mon-fri}",
-            "Stops the whole fleet at any action, where the time is 22:00 to 06:00 and it is a weekday.",
+            "Stop the fleet at any action, where the time is 22:00 to 06:00 and it is a weekday.",
         ),
         (
             "signal: actions, limit: 9, match: {grade: [G2, G3]}, approvals: 2",
-            "Stops an agent above 9 actions, where the grade is G2 or G3; resuming takes 2 people.",
+            (
+                "Stop an agent when it has more than 9 actions, where the grade is G2 or G3; "
+                "resuming takes 2 people."
+            ),
         ),
     ],
 )

@@ -4,14 +4,14 @@ import pytest
 import yaml
 
 from breaker.engine.parsing import MAX_POLICY_BYTES, PolicyError, parse_policy
-from breaker.engine.policy.file import yaml_tree
+from breaker.engine.policy.file import syntax_errors
 
 FINE = "  - {name: fine, signal: actions, limit: 1}\n"
 
 
-@pytest.fixture(params=[yaml_tree._LOADER, yaml.BaseLoader], ids=["libyaml", "python"])
+@pytest.fixture(params=[syntax_errors.LOADER, yaml.BaseLoader], ids=["libyaml", "python"])
 def either_loader(request, monkeypatch):
-    monkeypatch.setattr(yaml_tree, "_LOADER", request.param)
+    monkeypatch.setattr(syntax_errors, "LOADER", request.param)
 
 
 def refusal(text):
@@ -75,7 +75,7 @@ def test_all_mistakes_come_at_once_in_order():
         ("signal: spend, limit: 1, per: day", "window: day"),
         ('signal: spend, limit: 1, per: "1\\nh"', "window: 1\\nh"),
         ("signal: spend, limit: 1, per: labels.a:b", '":"'),
-        ("signal: spend, limit: 1, effect: block", "trip, cap or warn"),
+        ("signal: spend, limit: 1, effect: block", "trip, cap, hold or warn"),
         ("signal: spend, limit: 1, approvals: 0", "at least 1"),
         ("signal: spend, limit: 1, match: {}", "match is empty"),
         ("signal: spend, limit: 1, unless: ", "unless is empty"),
@@ -128,7 +128,7 @@ def test_a_mistake_in_a_rule(rule, said):
         (f"rules:\n  - {{name: a, limit: 1\n{FINE}", 2, 'needs a "}"'),
         ('mode: "observe\nrules: []\n', 1, "never closed"),
         ("rules:\n  - name: a\n   limit: 1\n", 3, "not indented like"),
-        ("rules:\n  - name: a\n      limit: 1\n", 3, "indentation"),
+        ("rules:\n  - name: a\n      limit: 1\n", 3, "not indented like"),
         ("rules: []\nmode\nprices: {}", 2, "key: value"),
         ("rules: []\n# a\x00b", 2, "control character"),
         ("rules: []\n[a]: b", 2, "must be a word"),

@@ -12,7 +12,20 @@ from breaker.engine.wording import advice, quoted
 
 GRADES = ("G0", "G1", "G2", "G3")
 
-_KEYS = (*FIELDS, "labels.KEY", "hours", "days")
+# Each condition, with an example of what it takes.
+CONDITIONS = {
+    "action": "refund, http_*",
+    "agent": "billing",
+    "target": "*.example.com",
+    "kind": "tool, model or handoff",
+    "grade": "G0 to G3",
+    "hours": "22:00-06:00",
+    "days": "mon-fri",
+    "run": "nightly-*",
+    "error": "*429*",
+    "anomaly": "prompt_injection",
+    "labels.KEY": "acme",
+}
 _ALL_VALUES: dict[str, tuple[str, ...]] = {"kind": get_args(Kind), "grade": GRADES}
 
 
@@ -20,7 +33,7 @@ def read_filter(node: Node, what: str) -> Filter:
     patterns: dict[str, tuple[str, ...]] = {}
     hours: list[tuple[int, int]] = []
     days: set[int] = set()
-    for name, (key, value) in _conditions(node, what).items():
+    for name, (key, value) in conditions_of(node, what).items():
         if name == "hours":
             hours = [nodes.read(text, name, read_hours) for text in _parts(value, name)]
         elif name == "days":
@@ -33,7 +46,7 @@ def read_filter(node: Node, what: str) -> Filter:
             field = read_label(Text(key.line, name))
             patterns[field] = read_globs(value, field)
         else:
-            raise nodes.unknown_key(key, value, _KEYS)
+            raise nodes.unknown_key(key, value, CONDITIONS)
     return Filter(patterns=patterns, hours=tuple(hours), days=frozenset(days))
 
 
@@ -47,7 +60,7 @@ def read_label(text: Text) -> str:
     return f"labels.{nodes.read(key, 'the KEY of labels.KEY', clean_label_key)}"
 
 
-def _conditions(node: Node, what: str) -> dict[str, tuple[Text, Node]]:
+def conditions_of(node: Node, what: str) -> dict[str, tuple[Text, Node]]:
     """With `labels: {team: ops}` spelt out as `labels.team: ops`."""
     conditions = {} if is_blank(node) else nodes.entries(node, what)
     if not conditions:

@@ -68,10 +68,10 @@ def _settings(root: Node | None, mistakes: nodes.Mistakes) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     for name, (key, value) in given.items():
         with mistakes.noted():
-            if name in _READERS:
-                settings[name] = _READERS[name](value, name)
+            if name in SETTING_READERS:
+                settings[name] = SETTING_READERS[name](value, name)
             elif name != "rules":
-                raise nodes.unknown_key(key, value, [*_READERS, "rules"])
+                raise nodes.unknown_key(key, value, [*SETTING_READERS, "rules"])
     if "rules" in given:
         settings["rules"] = _rules(given["rules"][1], settings.get("timezone", ZoneInfo("UTC")), mistakes)
     elif not mistakes:
@@ -148,7 +148,7 @@ def _grades(node: Node, key: str) -> dict[str, tuple[str, ...]]:
     return grades
 
 
-_READERS: dict[str, Callable[[Node, str], object]] = {
+SETTING_READERS: dict[str, Callable[[Node, str], object]] = {
     "mode": partial(nodes.choice, choices=("enforce", "observe")),
     "timezone": _timezone,
     "default_cost": _money,

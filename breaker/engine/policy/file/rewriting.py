@@ -3,12 +3,10 @@
 from decimal import Decimal
 
 import yaml
-from msgspec.structs import replace
 
 from breaker.engine import quantities
-from breaker.engine.errors import Invalid
-from breaker.engine.policy.file import nodes
-from breaker.engine.policy.file.parser import PolicyError, parse_policy
+from breaker.engine.policy.file import editing, nodes
+from breaker.engine.policy.file.parser import parse_policy
 from breaker.engine.policy.file.yaml_tree import Items, Node, Pairs, Text, read_tree
 from breaker.engine.quantities import Unit
 from breaker.engine.signals import unit_of
@@ -23,20 +21,8 @@ def with_rules(text: str, indexes: list[int], extra: str = "") -> str:
 
 def with_limit(text: str, name: str, limit: Decimal) -> str:
     """A valid policy with one rule's limit changed, and every other character as it was."""
-    rules = parse_policy(text).rules
-    index = next((index for index, rule in enumerate(rules) if rule.name == name), None)
-    if index is None:
-        raise Invalid("The policy has no such rule.", field="rule")
-    _, value = nodes.entries(_read(text)[1].items[index], "a rule")["limit"]
-    start, end = value.span if isinstance(value, Text) else (0, 0)
-    edited = text[:start] + _written(limit, unit_of(rules[index])) + text[end:]
-    wanted = (*rules[:index], replace(rules[index], limit=limit), *rules[index + 1 :])
-    try:
-        if parse_policy(edited).rules == wanted:
-            return edited
-    except PolicyError:
-        pass  # the limit is quoted, say, or does not suit the signal
-    raise Invalid(f'The limit of "{name}" cannot be set from here. Change it in the policy editor.')
+    rule = editing.rule_named(parse_policy(text), name)
+    return editing.change_rule(text, name, {("limit",): _written(limit, unit_of(rule))})
 
 
 def _written(limit: Decimal, unit: Unit) -> str:

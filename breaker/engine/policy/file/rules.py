@@ -1,28 +1,20 @@
 """One entry of a policy's `rules`."""
 
-from collections.abc import Callable
 from datetime import tzinfo
 from functools import partial
-from typing import Any, get_args
+from typing import Any
 
-from breaker.engine import clock
-from breaker.engine.names import clean_name
 from breaker.engine.policy.file import nodes
-from breaker.engine.policy.file.filters import read_filter, read_label
-from breaker.engine.policy.file.units import is_percentage, read_measure, read_seconds
+from breaker.engine.policy.file.fields import RULE_FIELDS, read_window
+from breaker.engine.policy.file.units import is_percentage, read_measure
 from breaker.engine.policy.file.yaml_tree import Mistake, Node, Text
-from breaker.engine.quantities import LARGEST, Unit
-from breaker.engine.rules.rule import Effect, Rule
+from breaker.engine.quantities import Unit
+from breaker.engine.rules.rule import Rule
 from breaker.engine.signals import SIGNALS, Budget, Signal, signal_named
 from breaker.engine.signals.tripped_runs import TrippedRuns
-from breaker.engine.state.actions import Outcome
-from breaker.engine.state.windows import FOREVER, ONE_ACTION, Day, Month, Sliding, Window
-from breaker.engine.wording import advice, echo, guess, listed, quoted
+from breaker.engine.state.windows import FOREVER
+from breaker.engine.wording import listed, quoted
 
-MAX_APPROVALS = 10
-LONGEST_WINDOW_DAYS = 366
-
-_PER = ("agent", "run", "fleet", "action", "target", "labels.KEY")
 _WINDOW_NAMES = {
     "sliding": "a length of time such as 10m",
     "day": '"day"',
@@ -32,25 +24,25 @@ _WINDOW_NAMES = {
 }
 
 
-def read_rule(node: Node, zone: tzinfo, mistakes: nodes.Mistakes) -> Rule | None:
-    """None if it has mistakes, which are added to `mistakes`."""
+def read_rule(node: Node, zone: tzinfo, mistakes: nodes.Mistakes, *, named: bool = True) -> Rule | None:
+    """None if it has mistakes, which are added to `mistakes`. If `named`, they begin with the rule's name."""
     given = nodes.entries(node, "a rule")
     count_before = len(mistakes)
     name = given["name"][1] if "name" in given else None
-    where = f"rule {quoted(name.value)}: " if isinstance(name, Text) and name.value else ""
+    where = f"rule {quoted(name.value)}: " if named and isinstance(name, Text) and name.value else ""
     values: dict[str, Any] = {}
 
     for word, (key, value) in given.items():
         with mistakes.noted(where):
-            if word in _READERS:
-                values[word] = _READERS[word](value, word)
+            if word not in RULE_FIELDS:
+                raise nodes.unknown_key(key, value, RULE_FIELDS)
+            if read := RULE_FIELDS[word].read:
+                values[word] = read(value, word)
             elif word == "window":
-                values[word] = _window(value, zone)
-            elif word != "limit":
-                raise nodes.unknown_key(key, value, [*_READERS, "limit", "window"])
+                values[word] = read_window(value, zone)
     if len(mistakes) == count_before:  # a mistyped key explains a missing one
-        for word in ("name", "signal", "limit"):
-            if word not in given:
+        for word, field in RULE_FIELDS.items():
+            if field.is_required and word not in given:
                 mistakes.append(Mistake(node.line, f'{where or "a rule: "}"{word}" is missing.'))
     if "signal" in values:
         signal = signal_named(values["signal"])
@@ -108,75 +100,3 @@ def _check_hold(signal: type[Signal], values: dict[str, Any], lines: dict[str, i
     if values.get("effect") == "hold" and not (issubclass(signal, Budget) or signal.is_judged_at_ask()):
         fault = f"the signal {quoted(values['signal'])} is judged once the action has happened"
         raise Mistake(lines["effect"], f'{fault}, so it cannot hold. Use "trip", "cap" or "warn".')
-
-
-def _signal(node: Node, key: str) -> str:
-    text = nodes.one(node, key)
-    word = nodes.keyword(text.value)
-    if word.startswith("amounts."):
-        amount = Text(text.line, word.removeprefix("amounts."))
-        return f"amounts.{nodes.read(amount, 'the NAME of amounts.NAME', clean_name)}"
-    if word not in SIGNALS:
-        hint = ' Did you mean "spend"?' if word in ("cost", "budget") else advice(word, SIGNALS)
-        raise Mistake(text.line, f"unknown signal {quoted(text.value)}.{hint}")
-    return word
-
-
-def _per(node: Node, key: str) -> str:
-    text = nodes.one(node, key)
-    if nodes.keyword(text.value).startswith("labels."):
-        return read_label(text)
-    if text.value.lower() in ("minute", "hour", "day", "month") or read_seconds(text.value):
-        raise Mistake(
-            text.line, f'per says what is counted apart. For a period, write "window: {echo(text.value)}".'
-        )
-    return nodes.choice(text, key, _PER)
-
-
-def _window(node: Node, zone: tzinfo) -> Window:
-    text = nodes.one(node, "window")
-    word = text.value.lower()
-    if word in ("day", "daily"):
-        return Day(zone)
-    if word in ("month", "monthly"):
-        return Month(zone)
-    if word == "action":
-        return ONE_ACTION
-    if word in ("forever", "for ever"):
-        return FOREVER
-    seconds = read_seconds(f"1 {word}" if word in ("second", "minute", "hour") else word)
-    if seconds is None:
-        hint = guess(word, ("day", "month", "action")) if word.isalpha() else ""
-        forms = 'a length of time such as 30s, 5m, 24h or 7d, or "day", "month" or "action"'
-        raise Mistake(text.line, f"window must be {forms}, not {quoted(text.value)}.{hint}")
-    length = int(seconds * clock.SECOND)
-    if not clock.SECOND <= length <= LONGEST_WINDOW_DAYS * clock.DAY:
-        raise Mistake(text.line, f"window must be from 1 second to {LONGEST_WINDOW_DAYS} days long.")
-    return Sliding(length)
-
-
-def _whole_number(node: Node, key: str, largest: int) -> int:
-    number = int(nodes.read(node, key, partial(read_measure, unit=Unit.COUNT)))
-    if not 1 <= number <= largest:
-        raise Mistake(node.line, f"{key} must be {'at least 1' if number < 1 else f'at most {largest}'}.")
-    return number
-
-
-def _outcomes(node: Node, key: str) -> frozenset[str]:
-    return frozenset(nodes.choice(text, "an outcome", get_args(Outcome)) for text in nodes.several(node, key))
-
-
-_READERS: dict[str, Callable[[Node, str], object]] = {
-    "name": partial(nodes.read, reader=clean_name),
-    "signal": _signal,
-    "per": _per,
-    "match": read_filter,
-    "unless": read_filter,
-    "effect": partial(nodes.choice, choices=get_args(Effect)),
-    "approvals": partial(_whole_number, largest=MAX_APPROVALS),
-    "required": nodes.boolean,
-    "min_actions": partial(_whole_number, largest=int(LARGEST)),
-    "outcomes": _outcomes,
-    "parallel": partial(nodes.choice, choices=("each", "once")),
-    "of": partial(nodes.choice, choices=("actions", "spend")),
-}

@@ -12,13 +12,13 @@ from typing import TypeAlias
 
 import yaml
 
+from breaker.engine.policy.file import syntax_errors
 from breaker.engine.wording import quoted
 
 MAX_POLICY_BYTES = 256 * 1024
 MAX_LEVELS = 16
 MAX_VALUES = 20_000  # with aliases written out
 
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 _PASTED = str.maketrans({"\xa0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None})
 _FENCE = re.compile(r"^```\w*[ \t]*$", re.MULTILINE)  # copied along with a Markdown block
@@ -26,6 +26,8 @@ _CURLY_QUOTES = re.compile("[\u201c\u201d\u201e\u2018\u2019](.*)[\u201c\u201d\u2
 _TOO_LARGE = f"the policy is larger than {MAX_POLICY_BYTES // 1024} KiB"
 _TOO_DEEP = f"this is nested more than {MAX_LEVELS} levels deep."
 _NULLS = ("~", "null", "Null", "NULL")
+
+Span: TypeAlias = tuple[int, int]  # where a node starts and ends in `plain_text`
 
 
 class Mistake(Exception):
@@ -40,13 +42,15 @@ class Text:
     line: int
     value: str
     bare: bool = True  # written without quotes
-    span: tuple[int, int] = (0, 0)
+    span: Span = (0, 0)
 
 
 @dataclass
 class Items:
     line: int
     items: list["Node"] = field(default_factory=list)
+    span: Span = (0, 0)
+    bracketed: bool = False
 
 
 @dataclass
@@ -54,6 +58,8 @@ class Pairs:
     line: int
     pairs: list[tuple[Text, "Node"]] = field(default_factory=list)
     defaults: list["Pairs"] = field(default_factory=list)  # merged in with `<<`; the first wins
+    span: Span = (0, 0)
+    bracketed: bool = False
 
 
 Node: TypeAlias = Text | Items | Pairs
@@ -68,19 +74,26 @@ def decode_policy(data: str | bytes) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
+def plain_text(data: str | bytes) -> str:
+    """Without what pasting adds: invisible characters, and a Markdown block's fences."""
+    return _FENCE.sub("", decode_policy(data).translate(_PASTED))
+
+
 def read_tree(data: str | bytes) -> Node | None:
     """None if the file holds nothing but comments."""
     if len(data) > MAX_POLICY_BYTES:
         raise Mistake(1, f"{_TOO_LARGE}.")
-    text = _FENCE.sub("", decode_policy(data).translate(_PASTED))
+    text = plain_text(data)
     if found := _UNPRINTABLE.search(text):
         raise Mistake(
             text.count("\n", 0, found.start()) + 1, f"remove the control character {quoted(found[0])}."
         )
     try:
-        return _Builder(yaml.parse(text, _LOADER)).document()
+        return _Builder(yaml.parse(text, syntax_errors.LOADER)).document()
     except yaml.MarkedYAMLError as error:
-        raise _syntax_mistake(error, text.rstrip().split("\n")) from None
+        if "nesting depth" in f"{error.context} {error.problem}":
+            raise Mistake(error.problem_mark.line + 1 if error.problem_mark else 1, _TOO_DEEP) from None
+        raise Mistake(*syntax_errors.explain(error, text)) from None
     except (ValueError, OverflowError):  # without libyaml, an escape such as "\U00110000"
         raise Mistake(1, "an escape in double quotes names no character.") from None
 
@@ -118,21 +131,24 @@ class _Builder:
             node = _text(event, line)
         else:
             self.count(1, 0, line)
-            children = self.children(level, line)
-            node = (
-                _pairs(line, children) if isinstance(event, yaml.MappingStartEvent) else Items(line, children)
-            )
+            node = self.collection(event, level, line)
         if event.anchor:
             self.anchors[event.anchor] = (node, self.values - values, self.characters - characters)
         return node
 
-    def children(self, level: int, line: int) -> list[Node]:
+    def collection(self, opening: yaml.NodeEvent, level: int, line: int) -> Items | Pairs:
         if level > MAX_LEVELS:
             raise Mistake(line, _TOO_DEEP)
         children = []
         while isinstance(event := next(self.events), yaml.NodeEvent):
             children.append(self.node(event, level + 1))
-        return children
+        node = (
+            _pairs(line, children) if isinstance(opening, yaml.MappingStartEvent) else Items(line, children)
+        )
+        node.bracketed = bool(getattr(opening, "flow_style", False))
+        # The parser ends a block where the next thing begins, which would take in the comments above that.
+        node.span = (_span(opening)[0], _span(event)[1] if node.bracketed else children[-1].span[1])
+        return node
 
     def count(self, values: int, characters: int, line: int) -> None:
         self.values += values
@@ -144,13 +160,16 @@ class _Builder:
 
 
 def _text(event: yaml.ScalarEvent, line: int) -> Text:
-    value = event.value.strip()
+    value, span = event.value.strip(), _span(event)
     if event.style:
-        return Text(line, value, bare=False)
+        return Text(line, value, bare=False, span=span)
     if curly := _CURLY_QUOTES.fullmatch(value):
-        return Text(line, curly[1].strip(), bare=False)
-    span = (event.start_mark.index, event.end_mark.index) if event.start_mark and event.end_mark else (0, 0)
+        return Text(line, curly[1].strip(), bare=False, span=span)
     return Text(line, "" if value in _NULLS else value, span=span)
+
+
+def _span(event: yaml.Event) -> Span:
+    return (event.start_mark.index, event.end_mark.index) if event.start_mark and event.end_mark else (0, 0)
 
 
 def is_blank(node: Node) -> bool:
@@ -178,44 +197,10 @@ def _rejoin_number(mapping: Pairs, key: Text) -> bool:
         return False
     name, start = mapping.pairs[-1]
     touches = isinstance(start, Text) and start.span[1] + 1 == key.span[0] and start.value[-1:].isdigit()
-    if isinstance(start, Text) and touches and key.value[:1].isdigit():
+    if isinstance(start, Text) and touches and start.bare and key.bare and key.value[:1].isdigit():
         mapping.pairs[-1] = (
             name,
             Text(start.line, f"{start.value},{key.value}", span=(start.span[0], key.span[1])),
         )
         return True
     return False
-
-
-def _syntax_mistake(error: yaml.MarkedYAMLError, lines: list[str]) -> Mistake:
-    context, problem = error.context or "", error.problem or ""
-    # What was left open is found out lines later. Its start is the place to look.
-    left_open = any(word in context for word in ("flow mapping", "flow sequence", "quoted", "simple key"))
-    mark = error.context_mark if left_open and error.context_mark else error.problem_mark
-    number = min(mark.line + 1 if mark else 1, len(lines))
-    line = lines[number - 1]
-    if "\t" in line[: len(line) - len(line.lstrip())]:
-        return Mistake(number, "indent with spaces, not tabs.")
-    if "alias" in context:
-        return Mistake(number, 'put a pattern that starts with "*" in quotes.')
-    if "escape" in problem:
-        return Mistake(number, "a backslash in double quotes starts an escape. Use single quotes.")
-    for word, message in _CAUSES:
-        if word in context or word in problem:
-            return Mistake(number, message)
-    return Mistake(number, f"this is not valid YAML: {problem}.")
-
-
-_CAUSES = (
-    ("nesting depth", _TOO_DEEP),
-    ("flow mapping", 'the "{" on this line needs a "}", and commas between its entries.'),
-    ("flow sequence", 'the "[" on this line needs a "]", and commas between its entries.'),
-    ("quoted scalar", "a quote on this line is never closed."),
-    ("simple key", 'expected "key: value", with a space after the colon.'),
-    (
-        "mapping values",
-        'unexpected ":". Check the indentation and the line above, or add quotes.',
-    ),
-    ("block mapping", "this line is not indented like the others, or has text left over."),
-    ("block collection", "this line is not indented like the others, or has text left over."),
-)
