@@ -92,7 +92,8 @@ SCOPED = """
     policy/versions/<number>
     policy/edit
     policy/check
-    policy/limit?rule=errors&limit=3
+    policy/limit?rule=errors&limit=3 policy/versions/1/restore policy/new-starter policy/rules/add
+    policy/rules/change?rule=errors policy/rules/remove?rule=errors
     policy/backtest
     tuning
     tuning/readings
