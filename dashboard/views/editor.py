@@ -63,7 +63,7 @@ def edit(request: HttpRequest, fleet: Fleet) -> HttpResponse:
     if not diffs.between(current.text, draft.text):
         return _editor(request, fleet, draft, refusal=f"The draft is the same as version {current.number}.")
     if step != "save":
-        return review(request, fleet, draft.text, _reason(request))
+        return _review(request, fleet, draft, ReasonForm(initial={"reason": _reason(request)}))
     form = ReasonForm(request.POST)
     if not form.is_valid():
         return _review(request, fleet, draft, form)
@@ -105,8 +105,7 @@ def review_new_starter(request: HttpRequest, fleet: Fleet) -> HttpResponse:
     if text is None:
         messages.info(request, "This policy is not based on an older starter.")
         return redirect(fleet_url("policy", fleet))
-    form = ReasonForm(initial={"reason": "Adopted the new starter policy."})
-    return _review(request, fleet, Draft.of(text), form, backtest_at_once=True)
+    return review(request, fleet, text, "Adopted the new starter policy.", backtest_at_once=True)
 
 
 @requires(Scope.ADMIN)
@@ -118,9 +117,10 @@ def check(request: HttpRequest, fleet: Fleet) -> HttpResponse:
     return render(request, "dashboard/parts/problems.html", _compared(fleet, draft))
 
 
-def review(request: HttpRequest, fleet: Fleet, text: str, reason: str) -> HttpResponse:
-    """The page that shows what a valid draft would change, and offers to save it."""
-    return _review(request, fleet, Draft.of(text), ReasonForm(initial={"reason": reason}))
+def review(request: HttpRequest, fleet: Fleet, text: str, reason: str, **more: Any) -> HttpResponse:
+    """Shows what a draft that the console wrote would change. Nobody typed in its comments."""
+    form = ReasonForm(initial={"reason": reason})
+    return _review(request, fleet, Draft.of(text), form, edited_comments=[], **more)
 
 
 def based_on(request: HttpRequest, fleet: Fleet) -> PolicyVersion | None:
@@ -165,7 +165,7 @@ def _review(request: HttpRequest, fleet: Fleet, draft: Draft, form: ReasonForm, 
         "stops_enforcing": (fleets.policy_of(fleet).mode, draft.policy.mode) == ("enforce", "observe"),
         "shortfall": cautions(draft.policy, fleet),
     }
-    return render_form(request, "dashboard/policy_review.html", form, **context, **more)
+    return render_form(request, "dashboard/policy_review.html", form, **context | more)
 
 
 def _compared(fleet: Fleet, draft: Draft) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A rule in one plain sentence."""
 
+import re
 from datetime import UTC
 
 from breaker.engine.policy.file.units import DAYS
@@ -18,6 +19,7 @@ _OPENINGS = {
     "warn": "Warn when {subject} {verb} more than",
 }
 _AT_ZERO = {"trip": "Stop {} at", "cap": "Refuse {}", "hold": "Hold {} at", "warn": "Warn about {} at"}
+_ON_A_RATE = {"trip": "Stop {} when", "cap": "Refuse {} while", "warn": "Warn about {} when"}
 _ONE_ACTION = {"cap": "Refuse any action with more than", "hold": "Hold any action with more than"}
 # What a subject does to reach a limit. With any other signal, it "has" so many.
 _VERBS = {
@@ -29,6 +31,12 @@ _VERBS = {
     "new_targets": "reaches",
     "surge": "reaches",
 }
+_KINDS: dict[tuple[str, ...], str] = {
+    ("tool",): "tool call",
+    ("model",): "model call",
+    ("handoff",): "hand-off",
+}
+_ACTION = re.compile(r"(?<!an )(?<!one )\baction(?=s?\b)")
 _DAY_GROUPS = {frozenset(range(5)): "a weekday", frozenset({5, 6}): "the weekend"}
 
 
@@ -38,12 +46,16 @@ def describe_rule(rule: Rule) -> str:
     clauses = [_limit(rule, signal)]
     if "min_actions" in signal.options and signal.unit is Unit.SHARE and rule.min_actions > 1:
         clauses.append(f"once there are {rule.min_actions:,} {'runs' if rule.share else 'actions'}")
+    match = rule.match
+    if match and (noun := _KINDS.get(match.patterns.get("kind", ()))) and _ACTION.search(clauses[0]):
+        clauses = [_ACTION.sub(noun, clause) for clause in clauses]
+        match = match.without("kind")
     if rule.parallel == "once":
         clauses.append("counting parallel failures once")
     if rule.outcomes != FAILURES:
         clauses.append(f"counting {listed(sorted(rule.outcomes), 'and')} as failed")
-    if rule.match:
-        clauses.append(f"where {_conditions(rule.match)}")
+    if match and (conditions := _conditions(match)):
+        clauses.append(f"where {conditions}")
     if rule.unless:
         clauses.append(f"unless {_conditions(rule.unless)}")
     sentence = ", ".join(clauses)
@@ -74,6 +86,9 @@ def _limit(rule: Rule, signal: Signal) -> str:
     period = f"in a {rule.window.kind}" if rule.window.kind in ("day", "month") else rule.window.phrase
     window = "" if rule.window.kind == "forever" else f" {period}"
     of = f" of {rule.of}" if "of" in signal.options else ""
+    if rule.signal == "error_rate":
+        share = signal.unit.show(rule.limit)
+        return f"{_ON_A_RATE[rule.effect].format(subject)} more than {share} of its actions fail{window}"
     return f"{opening} {measure}{of}{window}"
 
 
@@ -91,7 +106,7 @@ def _conditions(conditions: Filter) -> str:
 
 
 def _field(name: str, globs: tuple[str, ...]) -> str:
-    return f"the {name} is {'given' if '*' in globs else listed(globs)}"
+    return f"the action names its {name}" if "*" in globs else f"the {name} is {listed(globs)}"
 
 
 def _clock(minute: int) -> str:

@@ -208,6 +208,10 @@ def test_the_starter_covers_all_five_families():
 @pytest.mark.parametrize(
     ("text", "sentence"),
     [
+        (
+            "signal: actions, per: run, limit: 30, match: {kind: handoff}",
+            "Stop a run when it has more than 30 hand-offs.",
+        ),
         ("signal: spend, limit: 5, window: 5m", "Stop an agent when it spends more than $5 in 5 minutes."),
         (
             "signal: errors, per: labels.team, limit: 1, effect: warn, outcomes: empty",
@@ -216,7 +220,7 @@ def test_the_starter_covers_all_five_families():
         (
             "signal: error_rate, per: target, limit: 50%, unless: {action: a}",
             (
-                "Stop a target when it has more than 50% of actions failing, once there are 10 actions, "
+                "Stop a target when more than 50% of its actions fail, once there are 10 actions, "
                 "unless the action is a."
             ),
         ),
