@@ -57,7 +57,7 @@ def near_limits(fleets: Sequence[Fleet]) -> Cut[tuple[Fleet, Reading]]:
         for row in rows[:NEAR_CANDIDATES]
         if (fleet := by_id.get(row.fleet_id))
         for reading in readings(policy_of(fleet), row.name, row.subject, now)
-        if reading.judged and reading.share >= float(NEAR)
+        if _is_near(reading)
     ]
     return first(sorted(found, key=lambda one: (-one[1].share, one[1].subject)), SHOWN)
 
@@ -67,6 +67,12 @@ def live_agents(fleets: Sequence[Fleet], kills: Sequence[Kill]) -> tuple[int, li
     since = clock.now() - LIVE_FOR
     rows = SubjectRow.objects.filter(fleet__in=fleets, kind="agent", seen_at__gt=since - clock.MINUTE)
     return rows.count(), statuses(list(rows.select_related("fleet").order_by("name")[:SHOWN]), kills)
+
+
+def _is_near(reading: Reading) -> bool:
+    """A rule that holds every action is above its limit from the first approval on, which is no news."""
+    holds_all = reading.rule.effect == "hold" and not reading.rule.limit
+    return reading.judged and reading.share >= float(NEAR) and not holds_all
 
 
 def _spending(fleet: Fleet, subject: Subject) -> Spending:

@@ -141,6 +141,14 @@ def test_approving_needs_an_operator_and_a_reason(client_as, bank):
     assert HoldRow.objects.get().state == "waiting"
 
 
+def test_an_approved_call_brings_nobody_near_a_limit(client_as, bank):
+    client = client_as("operator")
+    client.post(page_of_a_hold(bank), APPROVE)
+    assert bank.ask(action="wire", id="paid").id == "paid"
+
+    assert client.get("/").context["near"] == []
+
+
 def test_now_counts_what_waits_until_it_lapses(client_as, bank, monkeypatch):
     for number in range(7):
         page_of_a_hold(bank, number)
