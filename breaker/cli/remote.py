@@ -27,13 +27,13 @@ class Server:
     def __init__(self, url: str, token: str) -> None:
         self.url, self._token = url, token
 
-    def json(self, method: str, *route: object, body: object = None, **query: object) -> Any:
+    def json(self, method: str, *route: object, body: Any = None, **query: object) -> Any:
         try:
             return self.request(method, *route, body=body, **query).json()
         except ValueError:
             raise CommandError(f"{self.url} did not answer as Breaker does. Check the address.") from None
 
-    def request(self, method: str, *route: object, body: object = None, **query: object) -> "Response":
+    def request(self, method: str, *route: object, body: Any = None, **query: object) -> "Response":
         """`route` is the segments after /api/v1/. A parameter that is None is left out."""
         import requests  # here, since a local `breaker kill` must not wait for it
 

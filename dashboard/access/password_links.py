@@ -11,7 +11,7 @@ from breaker.store.models import User
 class LinkTokens(PasswordResetTokenGenerator):
     """A deactivation ends a link for good. A new address does not, since links are not sent by mail."""
 
-    def check_token(self, user: User | None, token: str | None) -> bool:  # type: ignore[override]
+    def check_token(self, user: User | None, token: str | None) -> bool:
         if user is None or not user.is_active:
             return False
         if super().check_token(user, token):
@@ -19,7 +19,7 @@ class LinkTokens(PasswordResetTokenGenerator):
         # Release 1.0 made its links with Django's own generator.
         return user.active_changed_at is None and default_token_generator.check_token(user, token)
 
-    def _make_hash_value(self, user: User, timestamp: int) -> str:  # type: ignore[override]
+    def _make_hash_value(self, user: User, timestamp: int) -> str:
         times = [time and time.timestamp() for time in (user.last_login, user.active_changed_at)]
         return f"{user.pk} {user.password} {times} {timestamp}"
 

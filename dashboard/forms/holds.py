@@ -9,8 +9,10 @@ class HoldForm(forms.Form):
     verb = forms.ChoiceField(choices=[("approve", "approve"), ("deny", "deny")])
     reason = ReasonField()
 
+    use_required_attribute = False
+
     def __init__(self, *args: Any) -> None:
-        super().__init__(*args, use_required_attribute=False)
+        super().__init__(*args)
         reason = self.fields["reason"]
         reason.required = self.data.get("verb") == "approve"
         reason.help_text = "Approving needs one. If you deny, the agent is told what you write."

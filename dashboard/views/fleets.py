@@ -1,5 +1,7 @@
 """Fleets, and connecting the first agent to one."""
 
+from collections.abc import Sequence
+
 from django.contrib import messages
 from django.db.models import BigIntegerField, Case, Count, OuterRef, Q, Subquery, Value, When
 from django.db.models.functions import Coalesce
@@ -124,7 +126,7 @@ def _find(request: HttpRequest, name: str) -> Fleet:
     return fleet
 
 
-def _last_heard(fleets: list[Fleet]) -> dict[int, int]:
+def _last_heard(fleets: Sequence[Fleet]) -> dict[int, int]:
     return {
         row.fleet_id: row.subject.seen_at for row in SubjectRow.objects.filter(fleet__in=fleets, name=FLEET)
     }

@@ -96,7 +96,7 @@ def approve(draft: Draft, command: ApproveHold) -> Hold:
     hold = _find(draft, command.hold)
     earlier = valid_approvals(draft, hold)
     if hold.state_at(draft.now) == "approved" and len(earlier) < hold.approvals:
-        hold = _move(draft, hold, "waiting")
+        hold = _wait_again(draft, hold)
     _require(draft, hold, "waiting")
     signature = sign(draft, command)
     if not signature.reason:
@@ -239,7 +239,7 @@ def _note_on_subjects(draft: Draft, hold: Hold, waiting: int) -> None:
             subject.holds_until = max(subject.holds_until, hold.until)
 
 
-def _wait(draft: Draft, hold: Hold) -> dict[str, int]:
+def _wait(draft: Draft, hold: Hold) -> dict[str, Any]:
     """For the audit entry that ends a wait."""
     if hold.state != "waiting":
         return {}

@@ -21,7 +21,8 @@ SEARCHES_BEFORE_SORTING = 8
 
 def in_flight(fleet_id: int | None, subject: str) -> tuple[list[Action], int]:
     """A subject's open permits, in one fleet or all: those that expire first, and how many there are."""
-    fleets = Fleet.objects.values("id") if fleet_id is None else [fleet_id]  # the index begins with the fleet
+    # The index begins with the fleet.
+    fleets = Fleet.objects.values_list("id", flat=True) if fleet_id is None else [fleet_id]
     permits = ActionRow.objects.in_flight(subject).filter(fleet_id__in=fleets)
     first = permits.order_by("open_until").values("id")[:IN_FLIGHT_KEPT]
     texts = ActionRow.objects.filter(id__in=first).order_by("open_until").values_list("data", flat=True)

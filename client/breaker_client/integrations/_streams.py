@@ -44,7 +44,7 @@ class _ServerSentEvents(_Body):
             self._held += chunk
             return b""
         lines, self._held = bytes(self._held) + chunk[:end], bytearray(chunk[end:])
-        return b"".join(filter(self._read_line, lines.splitlines(keepends=True)))
+        return b"".join(line for line in lines.splitlines(keepends=True) if self._read_line(line))
 
     def drain(self) -> bytes:
         rest, self._held = bytes(self._held), bytearray()
