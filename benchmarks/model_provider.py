@@ -1,4 +1,4 @@
-"""A provider of chat completions that costs almost nothing. The first part of the path says how it answers.
+"""A provider of chat completions that costs almost nothing. Under /stalled, its streams never end.
 
 python -m benchmarks.model_provider PORT
 """
@@ -10,25 +10,26 @@ import sys
 import uvloop
 from aiohttp import web
 
-USAGE = {"prompt_tokens": 900, "completion_tokens": 100}
+USAGE = {"prompt_tokens": 900, "completion_tokens": 100, "total_tokens": 1000}
+ENVELOPE = {"id": "chatcmpl-1", "created": 1_750_000_000, "model": "gpt-4o-mini"}
 WRITES = 10  # of ten chunks each
 
 
 def event(choices, **more):
-    return b"data: %s\n\n" % json.dumps({"model": "gpt-4o-mini", "choices": choices, **more}).encode()
+    return b"data: %s\n\n" % json.dumps({**ENVELOPE, "choices": choices, **more}).encode()
 
 
 TEXT = event([{"index": 0, "delta": {"content": "word "}, "finish_reason": None}]) * 10
 END = (
     event([{"index": 0, "delta": {}, "finish_reason": "stop"}]) + event([], usage=USAGE) + b"data: [DONE]\n\n"
 )
-WHOLE = json.dumps({"choices": [{"message": {"content": "Done."}, "finish_reason": "stop"}], "usage": USAGE})
+DONE = {"index": 0, "message": {"role": "assistant", "content": "Done."}, "finish_reason": "stop"}
+WHOLE = json.dumps({**ENVELOPE, "choices": [DONE], "usage": USAGE})
 
 
 async def answer(request):
-    await request.read()
-    way = request.match_info["way"]
-    if way == "whole":
+    body, way = await request.read(), request.match_info["way"]
+    if b'"stream": true' not in body and b'"stream":true' not in body:
         return web.json_response(text=WHOLE)
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
     await response.prepare(request)
