@@ -63,14 +63,9 @@ class Conversation:
         call.turn, self._place, self._opening = prompt.turn, prompt.place, prompt.opening
         if not (prompt.results or prompt.continues or prompt.first_call):
             return
-        wanted = await exchange.compute(len(prompt.raw), self._wanted, prompt)
-        keys = {key for one in wanted for key in one.keys} | (
-            {prompt.continues} if prompt.continues else set()
-        )
-        found = await self.look_up(keys) if keys else {}
-        results = [(one.result, one.links(found)) for one in wanted]
-        if continued := found.get(prompt.continues or ""):
+        if prompt.continues and (continued := (await self.look_up([prompt.continues])).get(prompt.continues)):
             self.continue_from(continued[-1])
+        results = await self._find_calls(prompt)
         if earlier := next((some for _, some in results if some), None):
             self.continue_from(max(reversed(earlier), key=lambda one: (one.unsettled, one.turn == call.turn)))
         if call.run is None and (first := prompt.first_call):
@@ -117,12 +112,28 @@ class Conversation:
         ways = ((signature, place), (signature,), (call.id, call.name, place))
         return tuple(digest(*whose, *way) for way in ways)
 
-    def _wanted(self, prompt: Prompt) -> list[_Wanted]:
-        """Newest first. Only the results of the last answer with calls are searched for in every way."""
-        latest = prompt.results[-1][0] if prompt.results else None
+    async def _find_calls(self, prompt: Prompt) -> list[tuple[ToolResult, list[Found]]]:
+        """The results that may be due, newest first, each with the links of its call.
+
+        If the one before the last answer's is settled, the request that settled it carried all older ones.
+        """
+        recent = list(reversed(prompt.results))
+        last_answer = recent[0][0] if recent else ""
+        split = sum(place == last_answer for place, _ in recent) + 1
+        results: list[tuple[ToolResult, list[Found]]] = []
+        for part in filter(None, (recent[:split], recent[split:])):
+            wanted = await self._exchange.compute(len(prompt.raw), self._wanted, part, last_answer)
+            found = await self.look_up({key for one in wanted for key in one.keys})
+            results += [(one.result, one.links(found)) for one in wanted]
+            if (oldest := results[-1][1]) and not any(link.unsettled for link in oldest):
+                break
+        return results
+
+    def _wanted(self, results: list[tuple[str, ToolResult]], last_answer: str) -> list[_Wanted]:
+        """Only the results of the last answer with calls are searched for in every way."""
         return [
-            _Wanted(result, self._keys(result.call, place)[: None if place == latest else 1])
-            for place, result in reversed(prompt.results)
+            _Wanted(result, self._keys(result.call, place)[: None if place == last_answer else 1])
+            for place, result in results
         ]
 
     def _asks(self, calls: list[ToolCall]) -> list[Ask]:

@@ -29,6 +29,21 @@ def test_calls_are_asked_for_and_settled_by_their_results(agent_under, provider,
     assert [one.get("run") for one in agent.fleet.list("actions")] == [run, same_run, run, None]
 
 
+@pytest.mark.parametrize("form", ["chat", "responses"])
+def test_results_are_settled_when_a_client_puts_each_after_its_own_call(agent_under, provider, form):
+    agent, calls = agent_under(form=form), [Call("read", {"path": name}) for name in "abcde"]
+    agent.work(provider, [(Call("list", {"page": page}), f"page {page}") for page in range(3)])
+    provider.will(Say(calls=calls), Say())
+
+    agent.send().expect(200)
+    for call in calls:
+        agent.ran((call, call.args["path"]))
+    agent.send().expect(200)
+
+    assert tool_actions(agent.fleet, "outcome") == [("ok",)] * 8
+    assert len(set(tool_actions(agent.fleet, "run"))) == 1
+
+
 def test_no_call_reaches_the_agent_unless_all_have_permits(agent_under, provider, form, stream):
     counted = "name: tools, signal: actions, match: {kind: tool}, limit: 100"
     agent = agent_under(NO_WIRES, counted, form=form, stream=stream)
