@@ -76,7 +76,11 @@ class ModelCall:
                 async with watch.interruptible(), request as response:
                     await self._delivery.receive(response)
         except (Problem, ClientGone, BreakerError) as cause:
-            await self._book(cause)
+            try:
+                if isinstance(cause, Problem) and cause.reason == "killed":
+                    await exchange.reply.fail(cause)  # A kill waits for no commit. The permit is on disk.
+            finally:
+                await self._book(cause)
             raise
         await self._book(None)
 

@@ -21,6 +21,7 @@ class Reply:
         self.action: str | None = None  # the permit's id
         self.ping: bytes | None = None  # what keeps the stream alive, if the agent asked for one
         self.begun = False
+        self._ended = False
         self._send = send
         self._written_at = time.monotonic()
 
@@ -42,6 +43,7 @@ class Reply:
         await self._send({"type": "http.response.body", "body": chunk, "more_body": True})
 
     async def end(self, chunk: bytes = b"") -> None:
+        self._ended = True
         await self._send({"type": "http.response.body", "body": chunk})
 
     async def keep_alive(self) -> None:
@@ -51,6 +53,8 @@ class Reply:
             await self.write(self.ping)
 
     async def fail(self, problem: Problem) -> None:
+        if self._ended:
+            return None
         if not self.begun:
             return await self.whole(problem.status, problem.headers(), encode(self.format.error(problem)))
         await asyncio.sleep(self.format.error_pause_seconds)

@@ -9,6 +9,8 @@ from tests.support import eventually
 from tests.support.agent import Agent, refusal_in
 from tests.support.provider import Call, Say
 
+FAIL = "SELECT RAISE(ABORT, 'the write failed')"
+
 
 def settled(fleet):
     return eventually(lambda: [one for one in fleet.list("actions") if one["state"] == "settled"])
@@ -23,9 +25,22 @@ def test_a_kill_ends_a_request_in_flight(agent_under, provider, operator, form, 
     operator.kill(agent.fleet)
 
     assert "kill switch" in refusal_in(reply.result(30))
-    [action] = agent.fleet.list("actions")
+    [action] = settled(agent.fleet)
     assert action["outcome"] == "cancelled" and 0 < Decimal(action["cost"]) < 2
     eventually(lambda: provider.received[0].hung_up)
+
+
+def test_a_kill_ends_a_stream_even_if_its_report_cannot_be_written(agent_under, own_server, provider, stall):
+    agent = agent_under(on=own_server, stream=True)
+    provider.will(Say(stall=stall))
+    response = agent.open().getresponse()
+
+    with closing(response), closing(sqlite3.connect(own_server.home / "breaker.sqlite3")) as database:
+        database.execute(f"CREATE TRIGGER fails BEFORE UPDATE ON store_action BEGIN {FAIL}; END")
+        own_server.admin.kill(agent.fleet)
+
+        assert b"kill switch" in response.read()
+    assert [action["state"] for action in agent.fleet.list("actions")] == ["open"]
 
 
 def test_a_kill_ends_only_the_requests_that_it_covers(

@@ -94,7 +94,7 @@ def test_an_upstream_that_stops_reading_never_gets_the_rest(
 
             assert sentence in reply.result(60).error["message"]
             assert len(sent.read()) < 15 * MIB
-    assert [action["state"] for action in agent.fleet.list("actions")] == ["settled"]
+    eventually(lambda: [action["state"] for action in agent.fleet.list("actions")] == ["settled"])
 
 
 def test_room_that_stays_reserved_is_a_429(agent_under, impatient, provider):
