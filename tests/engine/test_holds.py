@@ -173,6 +173,17 @@ def test_an_approval_counts_only_while_its_giver_has_the_right():
     assert fleet.verdict(**WIRE) == "allowed"
 
 
+def test_a_hold_that_an_approver_finds_short_of_approvals_is_announced_again():
+    fleet = MemoryFleet(WIRES + ", approvals: 2")
+    hold = held(fleet)
+    approve(fleet, hold, "ana")
+    approve(fleet, hold, "ben")
+    fleet.rows.withdrawn = lambda signatures: {one for one in signatures if one.actor != "cy"}
+
+    assert approve(fleet, hold, "cy") == "waiting"
+    assert [event.kind for event in fleet.events][-2:] == ["held", "approval_given"]
+
+
 def test_a_stricter_policy_is_not_passed_by_an_earlier_approval():
     fleet = MemoryFleet(WIRES)
     waiting, approved = held(fleet), held(fleet, run="other")
