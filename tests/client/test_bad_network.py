@@ -108,7 +108,7 @@ def test_failed_reports_are_no_reason_to_fail_open_before_the_patience_is_spent(
     breaker.anomaly("odd")
     assert retried.wait(60)
 
-    with pytest.raises(Stopped, match="agent:bot"):
+    with pytest.raises(Stopped, match="agent bot"):
         breaker.action("work").start()
 
 

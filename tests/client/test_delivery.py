@@ -27,7 +27,7 @@ def test_through_an_outage(own_server, connect, monkeypatch):
         action.cost = "0.25"
     with daring.action("during", cost="0.5"):
         pass
-    with pytest.raises(Stopped, match="action:wire"):  # An outage does not lift a stop that it knew of.
+    with pytest.raises(Stopped, match="action wire"):  # An outage does not lift a stop that it knew of.
         daring.action("wire").start()
     assert not breaker.flush(0.1)
 

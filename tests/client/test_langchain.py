@@ -62,7 +62,7 @@ def test_calls_are_reported_once_with_usage_and_outcomes(server, connect, build,
 def test_a_stop_ends_the_run_before_any_further_call(fleet, breaker, build, invoke, stopped):
     log, script = [], [["look"], ["pay", "pay"], ["look"], "Done."]
     graph, config = build(breaker, script, log, look=lambda: fleet.trip(stopped), pay=dict)
-    with pytest.raises(RunStopped, match=stopped), breaker.run():
+    with pytest.raises(RunStopped, match=stopped.replace(":", " ")), breaker.run():
         invoke(graph, TASK, config)
 
     assert log == (["model", "look"] if stopped == "agent:bot" else ["model", "look", "model"])

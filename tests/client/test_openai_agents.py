@@ -70,7 +70,7 @@ def test_one_name_and_the_agents_own_hooks(fleet, breaker, sdk, invoke):
 @pytest.mark.parametrize("stopped", ["agent:bot", "action:pay"])
 def test_a_stop_ends_the_run_before_any_further_call(fleet, breaker, sdk, invoke, stopped):
     log, script = [], [["look"], ["pay", "pay"], ["look"], "Done."]
-    with pytest.raises(RunStopped, match=stopped):
+    with pytest.raises(RunStopped, match=stopped.replace(":", " ")):
         invoke(sdk.agent("bot", script, log, look=lambda: fleet.trip(stopped), pay=dict), breaker)
 
     assert log == (["model", "look"] if stopped == "agent:bot" else ["model", "look", "model"])

@@ -54,7 +54,7 @@ def test_a_streamed_run_is_reported_and_can_be_stopped(fleet, breaker, build):
 @pytest.mark.parametrize("stopped", ["agent:bot", "action:pay"])
 def test_a_stop_ends_the_run_before_any_further_call(fleet, breaker, build, stopped):
     log, script = [], [["look"], ["pay", "pay"], ["look"], "Done."]
-    with pytest.raises(RunStopped, match=stopped):
+    with pytest.raises(RunStopped, match=stopped.replace(":", " ")):
         invoke(build(breaker, script, log, look=lambda: fleet.trip(stopped), pay=dict), breaker)
 
     assert log == (["model", "look"] if stopped == "agent:bot" else ["model", "look", "model"])

@@ -73,7 +73,7 @@ def test_after_one_tool_is_stopped_the_run_cannot_try_another(fleet, breaker):
     fleet.trip("action:wire")
     with breaker.run():
         for name in ("wire", "cheque"):
-            with pytest.raises(Stopped, match="action:wire"):
+            with pytest.raises(Stopped, match="action wire"):
                 work(breaker, name)
 
     assert work(breaker, "cheque").id
