@@ -91,6 +91,7 @@ class BulkResultSerializer(fields.Output):
     field = serializers.CharField(required=False, allow_null=True)
     trip = serializers.CharField(required=False, allow_null=True, help_text="With `stale`: the newer trip.")
     needed = serializers.DictField(child=fields.Quantity(), required=False, help_text="With `no_room`.")
+    suggested = serializers.DictField(child=fields.Quantity(), required=False, help_text="With `no_room`.")
 
 
 class BulkResultsSerializer(fields.Output):

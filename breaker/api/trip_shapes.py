@@ -75,6 +75,9 @@ class ProbeSerializer(fields.Output):
     admitted = serializers.ListField(child=serializers.CharField(), help_text="The ids of those let through.")
     passed = serializers.IntegerField(help_text="How many of those ended well.")
     started_by = SignatureSerializer(source="signatures", many=True)
+    ended_by = SignatureSerializer(
+        allow_null=True, help_text="Who cut it short with a pause. Its `verdict` is then `failed`."
+    )
 
 
 class ScoredStepSerializer(fields.Output):

@@ -59,7 +59,8 @@ class DecisionForm(ReasonForm):
         self.rows = rows
         for budget, offer in offered.items():
             name = self._grant_name(budget, rule)
-            if offer.short or budget == rule or name in self.data:
+            is_optional = budget == rule and not offer.example.budget.per_action
+            if offer.short or is_optional or name in self.data:
                 self.fields[name] = GrantField(budget, offer)
         self.verb, _, self.approval = self.data.get("verb", "").partition(":")
         if self.verb == "acknowledge":

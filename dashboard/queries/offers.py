@@ -47,8 +47,8 @@ class Offer:
 
     @property
     def advice(self) -> str:
-        is_group = len(self.all) > 1
-        scope = f"It goes to {len(self.takers):,} of these trips, in full to each. " * is_group
+        count, is_group = len(self.takers), len(self.all) > 1
+        scope = f"It goes to {count:,} of these trips{', in full to each' * (count > 1)}. " * is_group
         if self.example.budget.per_action:
             return f"{scope}The grant admits only the call that was refused, once, within an hour."
         grant = self.suggested

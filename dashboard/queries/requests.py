@@ -14,6 +14,7 @@ class Request:
     """What one person asked for, on the same terms, for one trip or several."""
 
     approval: Approval
+    subject: str  # of its first trip
     people: int  # how many it takes
     made_at: dict[str, int] = field(default_factory=dict)  # by trip id
 
@@ -28,7 +29,7 @@ def waiting(rows: Sequence[TripRow]) -> list[Request]:
     for row in rows:
         for one in pending[row.id]:
             key = (one.signature.actor, one.signature.reason, one.verb, repr(terms(one)))
-            request = found.setdefault(key, Request(one, row.trip.approvals))
+            request = found.setdefault(key, Request(one, row.subject, row.trip.approvals))
             request.made_at[row.id] = one.signature.at
     return list(found.values())
 

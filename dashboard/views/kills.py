@@ -4,12 +4,13 @@ from typing import Any
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import redirect
 
-from breaker.engine.errors import BreakerError
+from breaker.engine.errors import Conflict
+from breaker.engine.names import FLEET
 from breaker.store import kills as switch
 from breaker.store import mistyped
-from breaker.store.models import Fleet, Scope, TripRow
+from breaker.store.models import Fleet, Kill, Scope, TripRow
 from dashboard.forms.base import ReasonForm, posted, render_form
 from dashboard.forms.stops import StopForm
 from dashboard.frame import frame_of
@@ -44,28 +45,38 @@ def kills(request: HttpRequest) -> HttpResponse:
 @requires(Scope.RESUME)
 def release(request: HttpRequest, kill_id: str) -> HttpResponse:
     kill = access_of(request).kill(kill_id, Scope.RESUME)
-    form = ReasonForm(posted(request))
-    status = 400 if form.is_bound else 200
+    form, frame = ReasonForm(posted(request)), frame_of(request)
     if form.is_valid():
         try:
             switch.release(kill.id, actor(request), form.cleaned_data["reason"])
-        except BreakerError as error:
-            form.add_error(None, error.detail)
-            status = error.status
+            text = "Released the kill."
+        except Conflict:
             kill.refresh_from_db()
-        else:
-            messages.success(request, "Released the kill. Breakers that had tripped are still open.")
-            return redirect("console:kills")
-    frame = frame_of(request)
+            text = f"{kill.released_by} has already released the kill."
+        messages.success(request, f"{text} Breakers that had tripped are still open.")
+        for one in _covering(kill, frame.kills):
+            messages.warning(request, f"Nothing resumes yet: {one.actor}'s kill covers the same work.")
+        return redirect("console:kills")
     fleets: list[Fleet] = [kill.fleet] if kill.fleet else frame.fleets
-    context = {
-        "kill": kill,
-        "form": form,
-        "others": [one for one in frame.kills if one != kill and (not one.fleet or one.fleet in fleets)],
-        "open_trips": TripRow.objects.current().filter(fleet__in=fleets).count(),
-        "in_flight_count": dict(frame.kills_in_flight).get(kill),
-    }
-    return render(request, "dashboard/release.html", context, status=status)
+    return render_form(
+        request,
+        "dashboard/release.html",
+        form,
+        kill=kill,
+        others=[one for one in frame.kills if one != kill and (not one.fleet or one.fleet in fleets)],
+        is_covered=bool(_covering(kill, frame.kills)),
+        open_trips=TripRow.objects.current().filter(fleet__in=fleets).count(),
+        in_flight_count=dict(frame.kills_in_flight).get(kill),
+    )
+
+
+def _covering(kill: Kill, engaged: list[Kill]) -> list[Kill]:
+    """The other kills that stop everything that this one does."""
+    return [
+        one
+        for one in engaged
+        if one != kill and one.fleet_id in (None, kill.fleet_id) and one.subject in (FLEET, kill.subject)
+    ]
 
 
 def stop_form(request: HttpRequest, **options: Any) -> StopForm:

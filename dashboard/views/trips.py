@@ -88,9 +88,11 @@ def pause(request: HttpRequest) -> HttpResponse:
         return render_form(request, "dashboard/pause.html", form)
     fleet, subject, reason = (form.cleaned_data[name] for name in ("fleet", "subject", "reason"))
     decided = decisions.pause(fleet, subject, actor(request), reason)
-    what = subject_phrase(subject)
-    messages.success(
-        request, f"Paused {what}." if decided.opened else f"Nothing to pause: {what} was already stopped."
-    )
+    what, trip = subject_phrase(subject), decided.trip
+    if trip.paused and trip.supersedes:
+        text = f"The probe is ended, and {what} stays stopped."
+    else:
+        text = f"Paused {what}." if trip.paused else f"Nothing to pause: {what} was already stopped."
+    messages.success(request, text)
     warn_if_unknown(request, fleet, subject)
     return redirect("console:trip", decided.trip.id)

@@ -74,7 +74,8 @@ def test_a_bad_probe_is_refused_by_name(api, shop, field, value):
 @pytest.mark.parametrize("grant", [b"999999999999.000000001", b'{" budget ": "$999,999,999,999.000000001"}'])
 def test_a_grant_is_exact(api, shop, grant):
     route = f"trips/{shop.ask(cost='1.3').trip}/reauthorize"
-    assert api.post(route, FIXED).expect(409).needed == {"budget": "0.3"}
+    refusal = api.post(route, FIXED).expect(409)
+    assert (refusal.needed, refusal.suggested) == ({"budget": "0.3"}, {"budget": "1"})
     trip = api.post(route, b'{"reason": "a big day", "false_alarm": "Yes", "grant": %s}' % grant).expect(200)
     assert (trip.state, trip.granted, trip.false_alarm) == (
         "closed",

@@ -175,7 +175,7 @@ def test_a_stale_decision_shows_the_new_trip_and_keeps_the_reason(console, serve
     console.check()
 
     # A tap may still come before the page has heard the news.
-    page.evaluate("document.querySelector('.over').classList.remove('over')")
+    page.evaluate("document.querySelector('.finished').classList.remove('finished')")
     console.press("Re-authorize billing")
     console.sees("This trip's probe failed")
     console.sees("still broken")

@@ -99,6 +99,10 @@ components:
           type: object
           additionalProperties: {type: string, format: decimal}
           description: "With `no_room`: the least grant for each rule."
+        suggested:
+          type: object
+          additionalProperties: {type: string, format: decimal}
+          description: "With `no_room`: for each rule, a grant that leaves room for work to go on."
         problems:
           type: array
           description: A policy's mistakes.

@@ -20,8 +20,6 @@ Resume = TypeVar("Resume", StartProbe, Reauthorize)
 class AlreadyDone(Conflict):
     """All that was asked for has been done and still holds. To the person, that is a success."""
 
-    code = "already_done"
-
     def __init__(self) -> None:
         super().__init__("That was already done, on the same terms. Nothing was added to it.")
 

@@ -91,6 +91,7 @@ def plan(draft: Draft, trip: Trip, request: GrantRequest) -> dict[str, Quantity]
             code="no_room",
             field="grant",
             needed={one.rule.name: quantities.text(one.needed) for one in budgets if one.blocks},
+            suggested={one.rule.name: quantities.text(one.suggested) for one in budgets if one.blocks},
         )
     # A grant for one action is for the ask that was refused. Without one, it would admit something unseen.
     unbound = {one.rule.name for one in budgets if one.budget.per_action and trip.refused is None}
