@@ -1,5 +1,6 @@
 """A decision works as it is offered, counts once between colleagues, and says what came of it."""
 
+import re
 from decimal import Decimal
 
 import pytest
@@ -110,7 +111,7 @@ def test_a_new_trip_tells_how_the_probe_came_to_an_end(server, open_console):
     console.check()
     console.press("See that probe")
     console.sees("ana ended the probe.")
-    console.does_not_see("Probe failed.")
+    console.does_not_see(re.compile("(The|last) probe failed|Probe failed"))
     expect(console.page.locator("#trip-record")).not_to_contain_text("failed")
 
 
