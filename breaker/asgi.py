@@ -19,4 +19,5 @@ warm_prices()
 # A batch makes thousands of short-lived objects and no cycles: collecting at Python's usual pace is waste.
 gc.freeze()
 gc.set_threshold(20_000)
-application = Proxy(Gate(cast(Application, django_application), on_start=timer.start, on_stop=timer.stop))
+gate = Gate(cast(Application, django_application), on_start=timer.start, on_stop=timer.stop)
+application = Proxy(gate)

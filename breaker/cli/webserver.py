@@ -6,9 +6,11 @@ import os
 import resource
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -73,7 +75,9 @@ class WebServer(MPServer):
         # Loaded before the fork, the code is shared by all workers. A database connection must not be.
         _application()
         connections.close_all()
-        self.serve(target_loader=_start_worker, wrap_loader=False)
+        self.serve(
+            target_loader=partial(_start_worker, has_cores_for_deciders(self.workers)), wrap_loader=False
+        )
 
     def startup(self, spawn_target: Any, target_loader: Any) -> None:
         under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
@@ -99,9 +103,18 @@ def _application() -> Any:
     return application
 
 
-def _start_worker() -> Any:
-    threading.Thread(target=_exit_with_parent, name="parent-watch", daemon=True).start()
+def has_cores_for_deciders(workers: int) -> bool:
+    """A decider without a core of its own would only cost memory. Only Linux can fork one safely."""
+    return sys.platform == "linux" and len(os.sched_getaffinity(0)) >= 2 * workers
+
+
+def _start_worker(with_decider: bool) -> Any:
+    from breaker.asgi import gate
+
     application = _application()
+    if with_decider:
+        gate.services.decider.fork()
+    threading.Thread(target=_exit_with_parent, name="parent-watch", daemon=True).start()
     presence.stay_connected()
     return application
 

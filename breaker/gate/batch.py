@@ -1,28 +1,17 @@
 """One transaction that decides the waiting requests of one or more fleets."""
 
-import asyncio
 import logging
-from typing import NamedTuple
 
 from django.db import InterfaceError, OperationalError
 
-from breaker.engine.answers import Answer
-from breaker.engine.commands import AgentCommand
-from breaker.engine.errors import BreakerError, Unavailable, undecided
+from breaker.engine.errors import Unavailable, undecided
 from breaker.gate import read_only
-from breaker.gate.callers import Caller, unknown_token
+from breaker.gate.callers import unknown_token
+from breaker.gate.entries import Entry
 from breaker.store import disk, ledger, locks
 from breaker.store.models import Fleet
 
 logger = logging.getLogger(__name__)
-
-
-class Entry(NamedTuple):
-    caller: Caller
-    command: AgentCommand
-    weight: int
-    queued_at: float
-    answered: "asyncio.Future[Answer | BreakerError]"
 
 
 class Batch:
@@ -42,10 +31,7 @@ class Batch:
         try:
             disk.require_room()
         except Unavailable as full:
-            return {
-                name: [*read_only.refuse([(entry.caller, entry.command) for entry in entries], full)]
-                for name, entries in self.entries.items()
-            }
+            return {name: [*read_only.refuse(entries, full)] for name, entries in self.entries.items()}
         return self._commit(list(self.entries))
 
     def _commit(self, fleets: list[str]) -> dict[str, ledger.Answers]:
@@ -85,7 +71,7 @@ class Batch:
 
 
 def _is_admitted(entry: Entry, fleet: ledger.Ledger) -> bool:
-    return entry.caller.fleet_id == fleet.head.id and not entry.caller.is_revoked(fleet.kill_cache)
+    return entry.fleet_id == fleet.head.id and entry.token_id not in fleet.kill_cache.revoked_tokens
 
 
 def _gone(fleets: set[str]) -> set[str]:

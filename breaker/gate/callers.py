@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from breaker.engine.errors import BreakerError, Forbidden, Unauthorized, Unavailable
 from breaker.gate.database import DatabaseThread
+from breaker.gate.decider import Decider
 from breaker.gate.http import Request
 from breaker.store import disk
 from breaker.store.accounts import tokens
@@ -39,8 +40,8 @@ def unknown_token() -> Unauthorized:
 
 
 class Callers:
-    def __init__(self, reader: DatabaseThread) -> None:
-        self._reader = reader
+    def __init__(self, decider: Decider) -> None:
+        self._decider = decider
         self._scribe = DatabaseThread("gate-scribe")  # a write may wait, and must hold up no read
         self._known: dict[bytes, Caller] = {}
         self._used: set[int] = set()  # the ids of tokens whose use is not written yet
@@ -63,7 +64,7 @@ class Callers:
         scheme, _, secret = header.decode("latin-1").strip().partition(" ")
         if scheme.lower() != "bearer" or not secret.strip():
             raise Unauthorized('Send an agent token in the header "Authorization: Bearer TOKEN".')
-        token = await self._reader.run(partial(_find_token, secret.strip()))
+        token = await self._decider.token_reads.run(partial(_find_token, secret.strip()))
         if token is None:
             raise unknown_token()
         if token.fleet is None:

@@ -4,18 +4,20 @@ import asyncio
 import secrets
 import time
 from collections import deque
-from functools import partial
 from itertools import takewhile
 
 from django.core.cache import cache
+from msgspec import Struct
 
 from breaker.engine.answers import Answer
 from breaker.engine.commands import AgentCommand, Asks, Links, Reports
 from breaker.engine.errors import BreakerError, Unavailable
 from breaker.gate import database, token_labels
-from breaker.gate.batch import Batch, Entry
+from breaker.gate.batch import Batch
 from breaker.gate.callers import Caller
-from breaker.gate.database import DatabaseThread
+from breaker.gate.database import Runner
+from breaker.gate.decider import Decider
+from breaker.gate.entries import Entry
 from breaker.store import ledger
 
 # A turn ends at either, which keeps it short for other fleets and for a kill. A list costs less an action.
@@ -38,22 +40,33 @@ def _locked() -> Unavailable:
     return Unavailable("Another server is keeping this fleet locked, so the answer is no. Try again shortly.")
 
 
+def _write_probe() -> None:
+    cache.set("healthz", secrets.token_hex(PROBE_BYTES // 2))
+
+
+class Waiting(Struct):
+    entry: Entry
+    weight: int
+    queued_at: float
+    answered: "asyncio.Future[Answer | BreakerError]"
+
+
 class Queue:
     """One fleet's unanswered requests, oldest first."""
 
     def __init__(self) -> None:
-        self.entries: deque[Entry] = deque()
+        self.waiting: deque[Waiting] = deque()
         self.weight = 0
 
     def next_turn(self) -> tuple[list[Entry], int]:
         """The requests of its next turn, which stay queued until they are answered, and their weight."""
         entries: list[Entry] = []
         weight = 0
-        for entry in self.entries:
+        for one in self.waiting:
             if weight >= BATCH_ACTIONS or len(entries) >= BATCH_REQUESTS:
                 break
-            entries.append(entry)
-            weight += entry.weight
+            entries.append(one.entry)
+            weight += one.weight
         return entries, weight
 
 
@@ -64,9 +77,8 @@ class Committer:
     second thread, which is fair between busy servers; while that thread is taken, it is retried on a timer.
     """
 
-    def __init__(self) -> None:
-        self._thread = DatabaseThread("gate-committer")
-        self._lock_waiter = DatabaseThread("gate-lock-waiter")
+    def __init__(self, decider: Decider) -> None:
+        self._decider = decider
         self._queues: dict[str, Queue] = {}
         self._ready: deque[str] = deque()  # the fleets that are neither being decided nor locked
         self._weight = 0
@@ -84,11 +96,12 @@ class Committer:
         if queue is None:
             queue = self._queues[caller.fleet] = Queue()
             self._make_ready(caller.fleet)
-        entry = Entry(caller, command, weight, time.monotonic(), asyncio.get_running_loop().create_future())
-        queue.entries.append(entry)
+        entry = Entry(caller.fleet_id, caller.token.id, command)
+        waiting = Waiting(entry, weight, time.monotonic(), asyncio.get_running_loop().create_future())
+        queue.waiting.append(waiting)
         queue.weight += weight
         self._weight += weight
-        answer = await entry.answered
+        answer = await waiting.answered
         if isinstance(answer, BreakerError):
             raise answer.with_traceback(None)
         return answer
@@ -96,7 +109,7 @@ class Committer:
     async def check(self) -> None:
         """After a failed commit, raises until a write succeeds: a full or read-only database still reads."""
         if self._failing:
-            await self._thread.run(partial(cache.set, "healthz", secrets.token_hex(PROBE_BYTES // 2)))
+            await self._decider.commits.run(_write_probe)
             self._failing = False
 
     def _has_room(self, fleet_weight: int, added: int) -> bool:
@@ -113,7 +126,7 @@ class Committer:
     async def _drain(self) -> None:
         try:
             while self._ready:
-                await self._commit(self._thread, Batch(self._next_turn()))
+                await self._commit(self._decider.commits, Batch(self._next_turn()))
         finally:
             self._draining = None
 
@@ -129,7 +142,7 @@ class Committer:
             turn[self._ready.popleft()] = entries
         return turn
 
-    async def _commit(self, thread: DatabaseThread, batch: Batch) -> None:
+    async def _commit(self, thread: Runner, batch: Batch) -> None:
         try:
             answers = await thread.run(batch.commit, batch.is_repeatable)
             self._failing = False
@@ -146,24 +159,24 @@ class Committer:
         """Answer the fleet's oldest requests, and say whether it has more."""
         queue = self._queues[fleet]
         for answer in answers:
-            entry = queue.entries.popleft()
-            queue.weight -= entry.weight
-            self._weight -= entry.weight
-            if not entry.answered.cancelled():
-                entry.answered.set_result(answer)
-        if not queue.entries:
+            waiting = queue.waiting.popleft()
+            queue.weight -= waiting.weight
+            self._weight -= waiting.weight
+            if not waiting.answered.cancelled():
+                waiting.answered.set_result(answer)
+        if not queue.waiting:
             del self._queues[fleet]
-        return bool(queue.entries)
+        return bool(queue.waiting)
 
     def _retry_locked(self, fleet: str) -> None:
         queue, now = self._queues[fleet], time.monotonic()
-        overdue = takewhile(lambda entry: now - entry.queued_at > database.PATIENCE_SECONDS, queue.entries)
+        overdue = takewhile(lambda one: now - one.queued_at > database.PATIENCE_SECONDS, queue.waiting)
         if not self._answer(fleet, [_locked() for _ in overdue]):
             return
         if self._waiting is None or self._waiting.done():
             batch = Batch({fleet: queue.next_turn()[0]}, wait=True)
-            self._waiting = asyncio.create_task(self._commit(self._lock_waiter, batch))
+            self._waiting = asyncio.create_task(self._commit(self._decider.lock_waits, batch))
         else:
-            delay = (now - queue.entries[0].queued_at) / 10
+            delay = (now - queue.waiting[0].queued_at) / 10
             delay = min(max(delay, SHORTEST_RETRY_SECONDS), LONGEST_RETRY_SECONDS)
             asyncio.get_running_loop().call_later(delay, self._make_ready, fleet)

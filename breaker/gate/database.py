@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from django.db import Error as DatabaseError
 from django.db import connection
@@ -24,6 +24,16 @@ def unavailable() -> Unavailable:
     return Unavailable("The database is not answering, so the answer is no. Try again shortly.")
 
 
+def always() -> bool:
+    return True
+
+
+class Runner(Protocol):
+    """A `DatabaseThread`, here or in another process."""
+
+    async def run(self, work: Callable[[], Value], repeatable: Callable[[], bool] = always) -> Value: ...
+
+
 class DatabaseThread:
     """One thread with one lasting connection. Every failure, and a silence, becomes `Unavailable`."""
 
@@ -31,13 +41,12 @@ class DatabaseThread:
         self._executor = ThreadPoolExecutor(1, name)
         self._stuck: Future[object] | None = None
         self._waiting = 0
-        self.failing = False
+        self._attempts = Attempts()
 
-    async def run(self, work: Callable[[], Value], repeatable: Callable[[], bool] = lambda: True) -> Value:
-        """If the connection turns out to be dead, `work` is tried again on a new one while `repeatable`."""
+    async def run(self, work: Callable[[], Value], repeatable: Callable[[], bool] = always) -> Value:
         if self._waiting >= MOST_WAITING or (self._stuck and not self._stuck.done()):
             raise unavailable()
-        future = self._executor.submit(self._attempt, work, repeatable)
+        future = self._executor.submit(self._attempts.make, work, repeatable)
         self._waiting += 1
         try:
             async with asyncio.timeout(PATIENCE_SECONDS):
@@ -49,7 +58,15 @@ class DatabaseThread:
         finally:
             self._waiting -= 1
 
-    def _attempt(self, work: Callable[[], Value], repeatable: Callable[[], bool]) -> Value:
+
+class Attempts:
+    """Does work on the calling thread's connection, and turns every failure into `Unavailable`."""
+
+    def __init__(self) -> None:
+        self._failing = False
+
+    def make(self, work: Callable[[], Value], repeatable: Callable[[], bool]) -> Value:
+        """If the connection turns out to be dead, `work` is tried again on a new one while `repeatable`."""
         was_connected = connection.connection is not None
         try:
             value = work()
@@ -60,12 +77,12 @@ class DatabaseThread:
             with suppress(DatabaseError):
                 connection.close()
             if dropped and repeatable():
-                return self._attempt(work, repeatable)
+                return self.make(work, repeatable)
             if not isinstance(error, DatabaseError):
                 logger.exception("The gate failed")
-            elif not self.failing:  # once an outage, not once a request
+            elif not self._failing:  # once an outage, not once a request
                 logger.error("The database failed: %s", error)
-            self.failing = True
+            self._failing = True
             raise unavailable() from error
-        self.failing = False
+        self._failing = False
         return value

@@ -8,22 +8,21 @@ from collections.abc import Sequence
 from breaker.engine.answers import Refusal
 from breaker.engine.commands import AgentCommand, Ask, Asks
 from breaker.engine.errors import BreakerError, Unavailable
-from breaker.gate.callers import Caller, unknown_token
+from breaker.gate.callers import unknown_token
+from breaker.gate.entries import Entry
 from breaker.store.ledger import status
 
 
-def refuse(
-    requests: Sequence[tuple[Caller, AgentCommand]], error: Unavailable
-) -> list[Refusal | BreakerError]:
+def refuse(entries: Sequence[Entry], error: Unavailable) -> list[Refusal | BreakerError]:
     """For each of one fleet's requests, the stop that covers it, or else `error`."""
-    fleet_id = requests[0][0].fleet_id
-    subjects = [_subjects_of(command) for _, command in requests]
+    fleet_id = entries[0].fleet_id
+    subjects = [_subjects_of(entry.command) for entry in entries]
     found = status.read({fleet_id: {name for names in subjects for name in names}}).get(fleet_id)
     return [
         unknown_token()
-        if found is None or caller.is_revoked(found.kill_cache)
+        if found is None or entry.token_id in found.kill_cache.revoked_tokens
         else next(iter(found.stops(names)), error)
-        for (caller, _), names in zip(requests, subjects, strict=True)
+        for entry, names in zip(entries, subjects, strict=True)
     ]
 
 

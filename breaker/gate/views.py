@@ -13,6 +13,7 @@ from breaker.gate import replies, token_labels
 from breaker.gate.callers import Caller, Callers
 from breaker.gate.committer import Committer
 from breaker.gate.database import DatabaseThread
+from breaker.gate.decider import Decider
 from breaker.gate.holds import HeldAsks, ask_and_wait, wait_out
 from breaker.gate.http import Request, Response
 from breaker.gate.otlp.intake import Intake
@@ -31,8 +32,9 @@ class Services:
 
     def __init__(self) -> None:
         self.reader = DatabaseThread("gate-reader")
-        self.callers = Callers(self.reader)
-        self.committer = Committer()
+        self.decider = Decider()
+        self.callers = Callers(self.decider)
+        self.committer = Committer(self.decider)
         self.watcher = Watcher(self.reader)
         self.held_asks = HeldAsks(self.reader, self.watcher)
         self.parser = Parser()

@@ -2,11 +2,17 @@ import os
 import signal
 import time
 
+import pytest
+
+from breaker.cli.webserver import has_cores_for_deciders
+from tests.support import eventually
 from tests.support.load import BUDGET, UNREACHABLE, Traffic
+from tests.support.processes import is_running
 
 
-def test_sigkill_among_commits_loses_and_doubles_nothing(any_installation):
-    any_installation.workers = 2
+@pytest.mark.parametrize("workers", [1, 2])
+def test_sigkill_among_commits_loses_and_doubles_nothing(any_installation, workers):
+    any_installation.workers = workers
     with any_installation as server, Traffic(server.fleet(BUDGET)) as traffic:
         for _ in range(2):
             traffic.wait_for(200, times=100)
@@ -53,12 +59,14 @@ def test_sigkill_loses_no_hold_or_decision(any_installation):
         assert fleet.ask(args="denied").reason == "denied"
 
 
-def test_a_killed_worker_is_replaced(own_server):
+@pytest.mark.parametrize("victim", [0, -1], ids=["worker", "decider"])
+def test_a_killed_worker_is_replaced_together_with_its_decider(own_server, victim):
     with Traffic(own_server.fleet(BUDGET)) as traffic:
         traffic.wait_for(200)
-        (worker,) = own_server.process.children()
-        os.kill(worker, signal.SIGKILL)
+        processes = own_server.process.descendants()
+        assert len(processes) == 1 + has_cores_for_deciders(1)
+        os.kill(processes[victim], signal.SIGKILL)
+        eventually(lambda: not any(map(is_running, processes)))
         traffic.wait_for(200, times=100)
 
     traffic.assert_books_match()
-    assert own_server.process.children() != [worker]

@@ -37,19 +37,23 @@ def test_without_postgresql_the_answer_is_503_until_it_returns(tmp_path):
 def test_when_sqlite_cannot_write_the_answer_is_503_until_it_can(own_server):
     """A limit on file size stands in for a full disk, which only root could arrange."""
     fleet = own_server.fleet(BUDGET)
-    (worker,) = own_server.process.children()
-    usual = resource.prlimit(worker, resource.RLIMIT_FSIZE)
+    writers = own_server.process.descendants()
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    def limit_files(size):
+        for writer in writers:
+            resource.prlimit(writer, resource.RLIMIT_FSIZE, (size, usual[1]))
 
     with Traffic(fleet) as traffic:
         traffic.wait_for(200)
-        resource.prlimit(worker, resource.RLIMIT_FSIZE, (0, usual[1]))
+        limit_files(0)
         traffic.wait_for(503)
 
         assert fleet.ask().status == 503
         assert own_server.admin.post("kills", {"fleet": fleet.name}).status == 503
 
-        resource.prlimit(worker, resource.RLIMIT_FSIZE, usual)
+        limit_files(usual[0])
         traffic.wait_for(200, times=100)
 
     traffic.assert_books_match()
-    assert own_server.process.children() == [worker]
+    assert own_server.process.descendants() == writers

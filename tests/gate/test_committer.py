@@ -10,12 +10,13 @@ from breaker.engine.parsing import parse_ask, parse_reports
 from breaker.gate import committer, database
 from breaker.gate.batch import Batch
 from breaker.gate.committer import Committer
+from breaker.gate.decider import Decider
 
 ASK = parse_ask(b'{"agent": "bot", "action": "work"}')
 
 
 def caller_in(fleet):
-    return SimpleNamespace(fleet=fleet, token=SimpleNamespace(labels={}))
+    return SimpleNamespace(fleet=fleet, fleet_id=1, token=SimpleNamespace(id=1, labels={}))
 
 
 BUSY, QUIET = caller_in("busy"), caller_in("quiet")
@@ -37,7 +38,7 @@ def turns(monkeypatch):
 
 def submit_together(callers, command=ASK):
     async def submit():
-        gate = Committer()
+        gate = Committer(Decider())
         return await asyncio.gather(
             *(gate.submit(caller, command) for caller in callers), return_exceptions=True
         )

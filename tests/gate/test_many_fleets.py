@@ -1,7 +1,6 @@
 """Fleets that share a commit, and the caches that hold them."""
 
 import json
-from types import SimpleNamespace
 
 import pytest
 from django.db import connection
@@ -13,8 +12,8 @@ from breaker.engine.commands import Actor
 from breaker.engine.errors import Unauthorized, Unavailable
 from breaker.engine.parsing import parse_ask
 from breaker.engine.state.rows import Rows
-from breaker.gate.batch import Batch, Entry
-from breaker.gate.callers import Caller
+from breaker.gate.batch import Batch
+from breaker.gate.entries import Entry
 from breaker.store import kills
 from breaker.store.ledger import policy_cache, row_cache
 from breaker.store.models import Fleet, SubjectRow
@@ -32,9 +31,8 @@ def batch_of(fleets):
     """An ask from each, under the same id and names, that costs its place in the list."""
     entries = {}
     for cost, fleet in enumerate(fleets, 1):
-        caller = Caller(SimpleNamespace(id=0, labels={}), fleet.row.id, fleet.name, None)
         body = json.dumps({"id": "same", "agent": "bot", "action": "work", "cost": cost})
-        entries[fleet.name] = [Entry(caller, parse_ask(body.encode()), 1, 0, None)]
+        entries[fleet.name] = [Entry(fleet.row.id, 0, parse_ask(body.encode()))]
     return Batch(entries)
 
 

@@ -54,6 +54,17 @@ def clean_environment():
     return {name: value for name, value in os.environ.items() if not name.startswith(("BREAKER_", "DJANGO_"))}
 
 
+def is_running(pid):
+    state = subprocess.run(["ps", "-o", "state=", "-p", str(pid)], capture_output=True).stdout.strip()
+    return state[:1] not in (b"", b"Z")
+
+
+def children_of(pid):
+    pgrep = require("pgrep", install="apt install procps")
+    listed = subprocess.run([pgrep, "-P", str(pid)], capture_output=True).stdout
+    return sorted(map(int, listed.split()))
+
+
 class Process:
     """A program in a process group of its own, with its output in a file."""
 
@@ -80,9 +91,11 @@ class Process:
         return self.log.read_text(errors="replace")
 
     def children(self):
-        pgrep = require("pgrep", install="apt install procps")
-        listed = subprocess.run([pgrep, "-P", str(self.popen.pid)], capture_output=True).stdout
-        return sorted(map(int, listed.split()))
+        return children_of(self.popen.pid)
+
+    def descendants(self):
+        """A server's workers, each followed by its decider if it has one."""
+        return [one for child in self.children() for one in (child, *children_of(child))]
 
     def wait_until(self, condition):
         def ready():

@@ -63,6 +63,10 @@ class Signal:
         if rule.unless and "error" in rule.unless.patterns:
             self._unless_error, self._unless = unless, None
 
+    def __reduce__(self) -> tuple[type[Self], tuple[Rule, tzinfo]]:
+        """A warning carries its signal to the process that words it, which needs only the first rule."""
+        return type(self), (self.rule, self.zone)
+
     def add_rule(self, rule: Rule) -> None:
         self.rules.append(rule)
         self.ignore_below = min(self.ignore_below, rule.limit * NEAR)

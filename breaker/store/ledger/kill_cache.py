@@ -42,6 +42,12 @@ def changed(installation: Installation) -> None:
     installation.save(update_fields=["latches_stamp"])
 
 
+def clear() -> None:
+    """For when the process that decides for this one has seen a new stamp."""
+    global _cached  # noqa: PLW0603
+    _cached = KillCache(None, {}, frozenset())
+
+
 def latest() -> KillCache:
     """The newest that any decision or status read in this process has seen. It costs no query."""
     return _cached
