@@ -14,7 +14,7 @@ from breaker.engine.errors import BreakerError
 from breaker.engine.parsing import parse_ask, parse_reports, starter_text
 from breaker.engine.state.actions import Action
 from breaker.engine.state.content import Content
-from breaker.engine.state.subjects import RECENT_ACTIONS, Subject
+from breaker.engine.state.subjects import Subject
 from breaker.engine.state.totals import Totals
 from breaker.store import fleets, ledger
 from breaker.store.ledger import tables
@@ -92,7 +92,7 @@ def remember(subjects, action):
     for per, name in action.subjects().items():
         subject = subjects.get(name) or subjects.setdefault(name, Subject(first_at=action.at))
         subject.seen_at = action.at
-        subject.recent = (*subject.recent[1 - RECENT_ACTIONS :], action.number)
+        subject.add_to_recent(action.number)
         subject.add_to_totals(per, action.at, Totals(1, int(action.failed), action.cost))
 
 

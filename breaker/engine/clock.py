@@ -2,6 +2,7 @@
 
 import time
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import TypeAlias
 
 Instant: TypeAlias = int
@@ -29,7 +30,13 @@ def to_datetime(instant: Instant) -> datetime:
 
 
 def rfc3339(instant: Instant) -> str:
-    return to_datetime(instant).isoformat(timespec="microseconds").replace("+00:00", "Z")
+    seconds, microseconds = divmod(instant, SECOND)
+    return f"{_to_the_second(seconds)}.{microseconds:06}Z"
+
+
+@lru_cache(maxsize=64)  # permits that are given together end in the same second
+def _to_the_second(seconds: int) -> str:
+    return to_datetime(seconds * SECOND).isoformat().removesuffix("+00:00")
 
 
 def describe(length: int) -> str:

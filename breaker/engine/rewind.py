@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from msgspec import Raw, json
 from msgspec.structs import replace
 
 from breaker.engine.clock import NEVER, Instant
@@ -47,7 +48,7 @@ class Rewind(NamedTuple):
             waits=waits.merged((self.moment(start), self.moment(end)) for start, end in subject.waits),
             held=None,
             asked_at=self.moment(subject.asked_at),
-            recent=tuple(map(self.moment, subject.recent)),
+            recent_json=Raw(json.encode([*map(self.moment, subject.recent)])),
             chart=NO_CHART if subject.chart.starts > now else subject.chart,
             meters={
                 slot: self._meter(meter, signals[slot].window) if slot in signals else meter

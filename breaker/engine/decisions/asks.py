@@ -9,7 +9,7 @@ from breaker.engine.decisions import booking, breakers, holds
 from breaker.engine.decisions.draft import Draft
 from breaker.engine.decisions.facts import facts_of
 from breaker.engine.decisions.judging import Finding, Judge
-from breaker.engine.decisions.stops import refusal, stops
+from breaker.engine.decisions.stops import may_be_stopped, refusal, stops
 from breaker.engine.errors import Conflict
 from breaker.engine.names import subject_phrase
 from breaker.engine.state.actions import Action, Call
@@ -27,10 +27,11 @@ def ask(draft: Draft, command: Ask) -> Permit | Refusal:
     action.expires_at = expires_at = draft.now + int(command.ttl_seconds * SECOND)
     action.report_optional = command.report_optional
     subjects = action.subjects()
-    breakers.open_deferred(draft, subjects.values())
+    if look_for_stops := may_be_stopped(draft, subjects.values()):
+        breakers.open_deferred(draft, subjects.values())
     if command.id and (earlier := draft.action(command.id)):
         return _ask_again(draft, earlier, action)
-    if stopped := stops(draft, subjects.values()):
+    if look_for_stops and (stopped := stops(draft, subjects.values())):
         return stopped[0]
     hold = holds.current(draft, action)
     if hold and (denied := holds.denial(draft, hold)):

@@ -16,7 +16,7 @@ from breaker.engine.signals.step import Step
 from breaker.engine.state.actions import Action, Call
 from breaker.engine.state.editor import edit_meter
 from breaker.engine.state.meters import Meter
-from breaker.engine.state.subjects import RECENT_ACTIONS, Subject
+from breaker.engine.state.subjects import Subject
 from breaker.engine.state.totals import Totals
 
 
@@ -122,12 +122,12 @@ def record(step: Step, earlier: Action | None) -> None:
     if earlier and earlier.state == "lost":
         spend -= earlier.cost
     added = Totals(int(earlier is None and action.kind != "anomaly"), int(action.failed), spend)
-    at, now, number = action.booked_at or action.at, step.now, (action.number,)
+    at, now, number = action.booked_at or action.at, step.now, action.number
     for per, subject in step.rows.items():
         subject.seen_at = now
         subject.add_to_totals(per, at, added)
         if earlier is None:
-            subject.recent = subject.recent[1 - RECENT_ACTIONS :] + number
+            subject.add_to_recent(number)
             if at < subject.first_at:
                 subject.first_at = at
     if action.run and earlier is None:

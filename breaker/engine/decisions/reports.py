@@ -10,9 +10,9 @@ from breaker.engine.decisions import booking, breakers
 from breaker.engine.decisions.draft import Draft
 from breaker.engine.decisions.facts import facts_of
 from breaker.engine.decisions.judging import Judge
-from breaker.engine.decisions.stops import stops
+from breaker.engine.decisions.stops import may_be_stopped, stops
 from breaker.engine.errors import Forbidden
-from breaker.engine.names import LONGEST_NAME
+from breaker.engine.names import FLEET, LONGEST_NAME
 from breaker.engine.policy.model import Policy
 from breaker.engine.quantities import ZERO
 from breaker.engine.state.actions import Action, Call
@@ -23,7 +23,7 @@ def report(draft: Draft, command: Reports) -> Receipt:
     unknown = []
     warnings: list[NearLimit] = []
     pinned = command.pinned_agent
-    touched = [*Call(agent=pinned or "").subjects().values()]
+    touched = [*Call(agent=pinned).subjects().values()] if pinned else [FLEET]
     for index, item in enumerate(command.items):
         draft.now += bool(index)  # every action gets a number of its own
         earlier = draft.action(item.id) if item.id else None
@@ -45,9 +45,10 @@ def report(draft: Draft, command: Reports) -> Receipt:
             warnings = _settle(draft, earlier, item, subjects)
         else:
             warnings = _record_unasked(draft, call, item, subjects)
-        breakers.open_deferred(draft, subjects.values())
+        if may_be_stopped(draft, subjects.values()):
+            breakers.open_deferred(draft, subjects.values())
         recorded += 1
-    stopped = stops(draft, dict.fromkeys(touched))
+    stopped = stops(draft, dict.fromkeys(touched)) if may_be_stopped(draft, touched) else []
     return Receipt(recorded, duplicates, unknown, stopped, () if draft.policy.mode == "observe" else warnings)
 
 

@@ -8,6 +8,16 @@ from breaker.engine.names import subject_phrase
 from breaker.engine.state.trips import Trip
 
 
+def may_be_stopped(draft: Draft, subjects: Collection[str]) -> bool:
+    """Whether any has a kill, a trip or a deferred trip. Most actions have none, and are spared the rest."""
+    kills, edited, stored = draft.rows.kills, draft.writes.subjects, draft.rows.subjects
+    for name in subjects:
+        subject = edited.get(name) or stored[name]
+        if name in kills or (subject and (subject.trip or subject.deferred)):
+            return True
+    return False
+
+
 def stops(draft: Draft, subjects: Collection[str]) -> list[Refusal]:
     kills = draft.rows.kills
     found = [_killed(name) for name in subjects if name in kills] if kills else []

@@ -52,8 +52,10 @@ class Rows:
     def absorb(self, writes: "Writes") -> None:
         self.subjects.update(writes.subjects)
         self.actions.update(writes.actions)
-        self.trips.update(writes.trips)
-        self.marks.update(writes.marks)
+        if writes.trips:
+            self.trips.update(writes.trips)
+        if writes.marks:
+            self.marks.update(writes.marks)
         for hold in writes.holds.values():  # only the latest for its binding is ever changed
             self.holds[hold.id], self.hold_ids[hold.binding] = hold, hold.id
 
@@ -76,9 +78,11 @@ class Writes:
     def absorb(self, later: "Writes") -> None:
         self.subjects.update(later.subjects)
         self.actions.update(later.actions)
-        self.trips.update(later.trips)
-        self.marks.update(later.marks)
+        if later.trips:
+            self.trips.update(later.trips)
+        if later.marks:
+            self.marks.update(later.marks)
         if later.holds:
             self.holds.update(later.holds)
             self.arguments.update(later.arguments)
-        self.events.extend(later.events)
+        self.events += later.events

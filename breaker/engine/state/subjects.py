@@ -1,6 +1,6 @@
 """A subject's row: its breaker, its meters, and the little history that pages show."""
 
-from msgspec import Struct, field
+from msgspec import Raw, Struct, field, json
 
 from breaker.engine.clock import Instant
 from breaker.engine.state.meters import Meter
@@ -9,6 +9,9 @@ from breaker.engine.state.trips import Trip
 from breaker.engine.state.waits import Wait
 
 RECENT_ACTIONS = 20
+
+_NO_NUMBERS = Raw(b"[]")
+_decode_numbers = json.Decoder(tuple[Instant, ...]).decode
 
 
 class Subject(Struct, kw_only=True, omit_defaults=True, gc=False):
@@ -34,10 +37,21 @@ class Subject(Struct, kw_only=True, omit_defaults=True, gc=False):
     holds_until: Instant = 0  # no hold on an action of its own matters after this
     counted: dict[str, Instant] = {}  # when each share of tripped runs last counted this run
     near_at: Instant | None = None  # about when a meter was last close to its limit
-    recent: tuple[Instant, ...] = ()  # action numbers
+    recent_json: Raw = field(default=_NO_NUMBERS, name="recent")  # left as JSON: decisions only add to it
     agent: str = ""  # of a run: the one that began its latest action
     totals: Totals = NOTHING
     chart: Chart = field(default=NO_CHART, name="pulse")
+
+    @property
+    def recent(self) -> tuple[Instant, ...]:
+        """The numbers of its latest actions, oldest first."""
+        return _decode_numbers(self.recent_json)
+
+    def add_to_recent(self, number: Instant) -> None:
+        kept = bytes(self.recent_json)[1:-1]
+        if kept.count(b",") >= RECENT_ACTIONS - 1:
+            kept = kept.partition(b",")[2]
+        self.recent_json = Raw(b"[%b,%d]" % (kept, number) if kept else b"[%d]" % number)
 
     def bars(self) -> dict[Instant, Totals]:
         """Its last day, by the start of each bar. Only the kinds in `BAR_WIDTHS` have any."""
@@ -46,4 +60,5 @@ class Subject(Struct, kw_only=True, omit_defaults=True, gc=False):
     def add_to_totals(self, kind: str, at: Instant, added: Totals) -> None:
         if kind in BAR_WIDTHS and not self.chart.starts <= at < self.chart.ends:
             self.chart = self.chart.plus(added, at, BAR_WIDTHS[kind], self.totals)
-        self.totals += added
+        had = self.totals  # added in place of `+`, which would be a call for each subject of each decision
+        self.totals = Totals(had.actions + added.actions, had.errors + added.errors, had.spend + added.spend)

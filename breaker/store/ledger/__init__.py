@@ -218,7 +218,7 @@ class Ledger:
         due = permits.filter(open_until__lte=self.now).order_by("open_until").values_list("data", flat=True)
         lost = {action.id: action for action in map(codec.ACTION.load, due[:limit])}
         self.rows.actions.update(lost)
-        row_cache.prefetch({fleet_id: row_cache.Wanted(self.policy, self.rows, [], list(lost))})
+        row_cache.prefetch({fleet_id: row_cache.Wanted(self.policy, self.rows, [*lost.values()], [])})
         ended = tuple(probes.filter(probe_until__lte=self.now).values_list("id", flat=True)[:limit])
         lapsed = holds.due(fleet_id, self.now, limit)
         self.rows.holds.update(lapsed)

@@ -53,11 +53,13 @@ class Wanted(NamedTuple):
 
 def prefetch(fleets: Mapping[int, Wanted]) -> None:
     """Load what will be read, in one query a table for all fleets. Whatever this misses is read through."""
-    _load(tables.ACTIONS, {key: (one.rows.actions, one.ids) for key, one in fleets.items()})
+    # A permit that is cached was asked for here, so its subjects and marks are most likely cached too.
+    uncached = {key: [it for it in one.ids if it not in one.rows.actions] for key, one in fleets.items()}
+    _load(tables.ACTIONS, {key: (one.rows.actions, uncached[key]) for key, one in fleets.items()})
     names: dict[int, set[str]] = {key: set() for key in fleets}
     marks: dict[int, set[str | None]] = {key: set() for key in fleets}
-    for key, (policy, rows, calls, ids) in fleets.items():
-        for call in (*calls, *filter(None, map(rows.actions.get, ids))):
+    for key, (policy, rows, calls, _) in fleets.items():
+        for call in (*calls, *filter(None, map(rows.actions.get, uncached[key]))):
             subjects = call.subjects()
             names[key].update(subjects.values())
             for signal in policy.marking:
@@ -126,7 +128,7 @@ class RowCache:
 
 
 def _tables_of(rows: Rows) -> list[Table[Any]]:
-    return [table for table in vars(rows).values() if isinstance(table, Table)]
+    return [rows.subjects, rows.actions, rows.trips, rows.marks, rows.holds, rows.hold_ids]
 
 
 def _size_of(rows: Rows) -> int:

@@ -1,16 +1,19 @@
 """Adds booked actions and refused asks to the daily totals."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import date
 from decimal import Decimal
 from functools import lru_cache
 from hashlib import blake2b
 from operator import add
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
+
+from msgspec import Struct
 
 from breaker.engine.answers import Refusal
 from breaker.engine.clock import Instant
+from breaker.engine.pricing.prices import Usage
 from breaker.engine.state.actions import Action
 from breaker.engine.state.windows import Day
 from breaker.store.models import RefusalTotal, RunCost, SpendTotal
@@ -21,13 +24,15 @@ from breaker.store.sql import Upsert
 
 COUNTS = ("actions", "tokens", "input", "cached", "output")
 NOT_REFUSED_FOR_GOOD = frozenset({"reserved", "held"})  # the same ask goes through after a wait
+_NO_USAGE = Usage()
 
 Sums: TypeAlias = dict[tuple[Any, ...], tuple[int, ...]]  # nanodollars first, by a row's other columns
 
 
-class Entry(NamedTuple):
+class Entry(Struct, gc=False):
     """One action's part in the totals. `sums` are negative when it is taken back."""
 
+    fleet_id: int
     day: str
     action: Action
     model: str
@@ -59,16 +64,20 @@ class Changes:
             return
         day = _iso(action.booked_on or self._days.bucket(action.booked_at or action.at))
         model = action.model or (action.kind == "model" and action.target) or ""
-        sums = (to_nanodollars(action.cost), 1, action.tokens, action.input, action.cached, action.output)
-        self.entries.append(Entry(day, action, model, sums if sign > 0 else tuple(-one for one in sums)))
+        usage = action.usage or _NO_USAGE
+        sums: tuple[int, ...]
+        sums = (to_nanodollars(action.cost), 1, action.tokens, usage.input, usage.cached, usage.output)
+        if sign < 0:
+            sums = tuple(-one for one in sums)
+        self.entries.append(Entry(self.fleet_id, day, action, model, sums))
 
 
 def write(changes: Iterable[Changes]) -> None:
     """Add the changes to the tables, and empty them. Their fleets must be locked."""
-    entries: list[tuple[int, Entry]] = []
+    entries: list[Entry] = []
     refusals: Sums = {}
     for one in changes:
-        entries += [(one.fleet_id, entry) for entry in one.entries]
+        entries += one.entries
         for day, refusal, estimate in one.refusals:
             _add_to(refusals, (one.fleet_id, day, refusal.reason, refusal.rule or ""), (estimate, 1))
         one.entries, one.refusals = [], []
@@ -79,14 +88,15 @@ def write(changes: Iterable[Changes]) -> None:
         _REFUSALS.write(_rows(refusals))
 
 
-def _totals(entries: list[tuple[int, Entry]]) -> Sums:
+def _totals(entries: list[Entry]) -> Sums:
     totals: Sums = {}
-    over = over_the_limit({value for fleet_id, entry in entries for value in _values(fleet_id, entry)})
+    over = over_the_limit(_values(entries))
     others: dict[tuple[int, str], set[tuple[str, str]]] = defaultdict(set)
     for fleet_id, day, name, value in over:
         others[fleet_id, day].add((name, value))
-    for fleet_id, (day, action, model, sums) in entries:
-        names, labels = (action.agent, model, action.action), action.labels
+    for entry in entries:
+        fleet_id, day, action, sums = entry.fleet_id, entry.day, entry.action, entry.sums
+        names, labels = (action.agent, entry.model, action.action), action.labels
         if others:
             names, labels = _within_the_limit(names, labels, others[fleet_id, day])
         estimated = action.estimated
@@ -96,15 +106,18 @@ def _totals(entries: list[tuple[int, Entry]]) -> Sums:
     return totals
 
 
-def _values(fleet_id: int, entry: Entry) -> Iterator[Value]:
-    day, action, model, _ = entry
-    yield fleet_id, day, "agent", action.agent
-    yield fleet_id, day, "action", action.action
-    if model:
-        yield fleet_id, day, "model", model
-    for label, value in action.labels.items():
-        yield fleet_id, day, "labels", label
-        yield fleet_id, day, f"labels.{label}", value
+def _values(entries: list[Entry]) -> set[Value]:
+    values: set[Value] = set()
+    for entry in entries:
+        fleet_id, day, action = entry.fleet_id, entry.day, entry.action
+        values.add((fleet_id, day, "agent", action.agent))
+        values.add((fleet_id, day, "action", action.action))
+        if entry.model:
+            values.add((fleet_id, day, "model", entry.model))
+        for label, value in action.labels.items():
+            values.add((fleet_id, day, "labels", label))
+            values.add((fleet_id, day, f"labels.{label}", value))
+    return values
 
 
 def _within_the_limit(
@@ -120,12 +133,13 @@ def _within_the_limit(
     }
 
 
-def _run_costs(entries: list[tuple[int, Entry]]) -> Sums:
+def _run_costs(entries: list[Entry]) -> Sums:
     costs: Sums = {}
-    for fleet_id, (day, action, model, sums) in entries:
-        if action.run and sums[0]:
-            columns = (fleet_id, day, action.run, action.agent, model, action.action, label_lines(action))
-            _add_to(costs, columns, sums[:1])
+    for entry in entries:
+        action = entry.action
+        if action.run and entry.sums[0]:
+            names = (action.run, action.agent, entry.model, action.action, label_lines(action))
+            _add_to(costs, (entry.fleet_id, entry.day, *names), entry.sums[:1])
     return costs
 
 
@@ -136,13 +150,15 @@ def _add_to(table: Sums, columns: tuple[Any, ...], sums: tuple[int, ...]) -> Non
 
 def _rows(table: Sums) -> list[tuple[Any, ...]]:
     return [
-        (*columns, _key(columns), *divmod(sums[0], NANODOLLARS), *sums[1:]) for columns, sums in table.items()
+        (*columns, _key(columns[2:]), *divmod(sums[0], NANODOLLARS), *sums[1:])
+        for columns, sums in table.items()
     ]
 
 
+@lru_cache(maxsize=4096)
 def _key(columns: tuple[Any, ...]) -> str:
     """Stored: it must never change. No name holds a NUL."""
-    return blake2b("\0".join(map(str, columns[2:])).encode(), digest_size=12).hexdigest()
+    return blake2b("\0".join(map(str, columns)).encode(), digest_size=12).hexdigest()
 
 
 @lru_cache(maxsize=64)

@@ -9,6 +9,7 @@ from django.db import OperationalError
 from django.db.backends.sqlite3 import base
 
 BUSY_TIMEOUT_SECONDS = 10
+PREPARED_STATEMENTS = 256  # the ledger has one for each table and size of batch
 PRAGMAS = (
     "synchronous = FULL",  # what was answered is on disk
     "cache_size = -16000",
@@ -24,7 +25,11 @@ class DatabaseWrapper(base.DatabaseWrapper):
         self.execute_wrappers.append(self._queue_lone_writes)
 
     def get_connection_params(self) -> dict[str, Any]:
-        return {"timeout": BUSY_TIMEOUT_SECONDS, **super().get_connection_params()}
+        return {
+            "timeout": BUSY_TIMEOUT_SECONDS,
+            "cached_statements": PREPARED_STATEMENTS,
+            **super().get_connection_params(),
+        }
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> sqlite3.Connection:
         connection: sqlite3.Connection = super().get_new_connection(conn_params)
