@@ -6,6 +6,8 @@ import sys
 
 BENCHMARKS = (
     "speed",
+    "workers",
+    "spend",
     "scale",
     "memory",
     "proxy",

@@ -6,9 +6,8 @@ import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from pathlib import Path
 
-from benchmarks.memory import megabytes
+from benchmarks.usage import Worker
 from tests.support.load import BUDGET
 
 SECONDS = 5
@@ -43,7 +42,7 @@ class Bystander:
 
     def __init__(self, server):
         self.admin, self.quiet = server.admin, server.fleet(BUDGET)
-        self.worker = max(server.process.children(), key=megabytes)
+        self.worker = Worker(server)
         self.quiet.act()
 
     @contextmanager
@@ -53,7 +52,7 @@ class Bystander:
         def kill():
             self.admin.kill(fleet, subject=f"run:{uuid.uuid4().hex}")
 
-        Path(f"/proc/{self.worker}/clear_refs").write_text("5")  # the peak starts again from here
+        self.worker.forget_peak()
         with (
             repeating(lambda: self.quiet.ask(cost=1).expect(status), threads=4, pause=0.05) as asks,
             repeating(kill, pause=1) as kills,
@@ -63,7 +62,7 @@ class Bystander:
             time.sleep(max(end - time.monotonic(), 0))
         median_ms = statistics.median(asks) * 1000
         p99_ms = statistics.quantiles(asks, n=100, method="inclusive")[-1] * 1000
-        peak = megabytes(self.worker, "VmHWM")
+        peak = self.worker.megabytes("VmHWM")
         is_met = p99_ms < P99_MS and max(kills) < kill_seconds and peak < MEGABYTES
         print(
             f"  {fault:<36}{len(asks):5}{median_ms:7.0f} ms{p99_ms:7.0f} ms{max(kills):10.2f} s{peak:6.0f} MB"

@@ -9,7 +9,6 @@ evenly, so 40 ask again each second. Their fleet takes turns with one that has n
 import asyncio
 import json
 import multiprocessing
-import os
 import resource
 import statistics
 import tempfile
@@ -17,7 +16,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from benchmarks import load
-from benchmarks.memory import megabytes
+from benchmarks.usage import Worker
 from tests.support import Server, concurrently
 from tests.support.services import Postgres
 
@@ -70,21 +69,16 @@ def waiting(fleet):
         agents.join()
 
 
-def cpu_seconds(pid):
-    ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
-
-
 def one_round(fleet, worker):
     """Requests a second, and requests for each second of the server's CPU, which others disturb less."""
-    before = cpu_seconds(worker)
+    before = worker.cpu_seconds()
     rate = load.run(fleet, seconds=SECONDS).rate
-    return rate, rate * SECONDS / (cpu_seconds(worker) - before)
+    return rate, rate * SECONDS / (worker.cpu_seconds() - before)
 
 
 def measure(name, server):
     fleet, plain = (server.fleet(text=load.POLICY + RULE) for _ in range(2))
-    worker = max(server.process.children(), key=megabytes)
+    worker = Worker(server)
     concurrently(lambda number: fleet.ask(**wire(number)).expect(429), range(AGENTS))
     for each in (fleet, plain):
         one_round(each, worker)

@@ -1,10 +1,11 @@
-"""A server's memory on one core, through a soak with ever-new run ids and 1,000 long polls open. Linux only.
+"""A server's memory through a soak with ever-new run ids and 1,000 long polls open. Linux only.
 
-python -m benchmarks.memory [MINUTES]
+python -m benchmarks.memory [MINUTES [CORES]]
+
+On two cores, the worker has a decider.
 """
 
 import os
-import re
 import resource
 import socket
 import sys
@@ -14,14 +15,11 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks import load
+from benchmarks.usage import Worker, megabytes
 from tests.support import Server
 
 LONG_POLLS = 1000
 LIMIT_MB = 250
-
-
-def megabytes(pid, field="VmRSS"):
-    return int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
 def hold_long_polls(fleet, stop):
@@ -37,25 +35,23 @@ def hold_long_polls(fleet, stop):
             stop.wait(25)
 
 
-def main(minutes=10):
+def main(minutes=10, cores=1):
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(4 * LONG_POLLS, hard), hard))
-    cores, stop = os.sched_getaffinity(0), threading.Event()
-    os.sched_setaffinity(0, {max(cores)})  # which the server inherits
+    usual, stop = os.sched_getaffinity(0), threading.Event()
+    os.sched_setaffinity(0, sorted(usual)[-cores:])  # which the server inherits
     with tempfile.TemporaryDirectory() as folder, Server(Path(folder)) as server:
-        os.sched_setaffinity(0, cores)
+        os.sched_setaffinity(0, usual)
         fleet = server.fleet(text=load.POLICY)
-        worker = max(server.process.children(), key=megabytes)
-        idle = megabytes(worker)
-        print(
-            f"A worker on one core, under full load with {LONG_POLLS:,} long polls ({idle:.0f} MB when idle)"
-        )
+        worker = Worker(server)
+        idle = worker.megabytes()
+        print(f"A worker under full load with {LONG_POLLS:,} long polls. Cores: {cores}. Idle: {idle:.0f} MB")
         threading.Thread(target=hold_long_polls, args=[fleet, stop], daemon=True).start()
         for minute in range(1, minutes + 1):
-            rate, used = load.run(fleet, seconds=60).rate, megabytes(worker)
+            rate, used = load.run(fleet, seconds=60).rate, worker.megabytes()
             print(f"  minute {minute:2}  {rate:6,.0f}/s  {used:4.0f} MB  {used / idle:.2f}x", flush=True)
         stop.set()
-        peak = megabytes(worker, "VmHWM")
+        peak = worker.megabytes("VmHWM")
         whole = peak + megabytes(server.process.popen.pid, "VmHWM")
     print(f"  Peak {peak:.0f} MB, {peak / LIMIT_MB:.0%} of {LIMIT_MB} MB; {whole:.0f} MB with its parent.")
 

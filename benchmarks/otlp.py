@@ -1,11 +1,10 @@
 """What the largest OTLP exports cost a server, against an ordinary one. Linux only."""
 
 import gzip
-import os
 import tempfile
 from pathlib import Path
 
-from benchmarks.memory import megabytes
+from benchmarks.usage import Worker
 from breaker.gate.otlp.wire import MAX_EXPORT_BYTES, MAX_SPANS
 from tests.otlp.helpers import CHAT, GZIP, JSON, PROTOBUF, export, field, send, span
 from tests.support import Server
@@ -25,21 +24,16 @@ def exports():
     yield "100,000 model calls", export(*[span(n + 1, CHAT) for n in range(MAX_SPANS)]), JSON, 200
 
 
-def processor_seconds(pid):
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
-
-
 def main():
     with tempfile.TemporaryDirectory() as folder, Server(Path(folder)) as server:
-        worker = max(server.process.children(), key=megabytes)
-        idle, usual = megabytes(worker), None
+        worker = Worker(server)
+        idle, usual = worker.megabytes(), None
         print(f"One gzipped export: a worker's processor time, and its peak memory ({idle:.0f} MB when idle)")
         for name, body, headers, status in exports():
             fleet = server.fleet("name: budget, signal: spend, limit: 1000000")
-            before = processor_seconds(worker)
+            before = worker.cpu_seconds()
             send(fleet, gzip.compress(body, 1), headers | GZIP).expect(status)
-            seconds, peak = processor_seconds(worker) - before, megabytes(worker, "VmHWM")
+            seconds, peak = worker.cpu_seconds() - before, worker.megabytes("VmHWM")
             usual = usual or seconds
             print(
                 f"  {name:24} {status}  {seconds:5.2f} s {seconds / usual:6.1f}x"
