@@ -24,6 +24,18 @@ def placeholders(count: int) -> str:
     return f"({', '.join(['%s'] * count)})"
 
 
+def query(sql: str, parameters: Sequence[Any]) -> list[Any]:
+    """The rows that a statement gives, if any. On SQLite, Django's cursor would cost more than it does."""
+    database = connections[DEFAULT_DB_ALIAS]
+    if database.vendor == "sqlite" and database.in_atomic_block and not database.queries_logged:
+        with database.wrap_database_errors:
+            rows: list[Any] = database.connection.execute(sql.replace("%s", "?"), parameters).fetchall()
+            return rows
+    with database.cursor() as cursor:
+        cursor.execute(sql, parameters)
+        return cursor.fetchall() if cursor.description else []
+
+
 class Upsert:
     """Inserts rows. In one that exists already, some columns are `replaced` and some are `added` to."""
 

@@ -43,4 +43,7 @@ def load(text: str) -> Counter[str]:
 
 
 def added(text: str, counts: Counter[str]) -> str:
-    return msgspec.json.encode(load(text) + counts).decode()
+    totals = _decode(text)
+    for name, count in counts.items():
+        totals[name] = totals.get(name, 0) + count
+    return msgspec.json.encode(totals).decode()

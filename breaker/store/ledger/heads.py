@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Sequence
 from itertools import chain
+from operator import attrgetter
 from typing import NamedTuple
 
 from django.db import connection
 
-from breaker.store.sql import placeholders
+from breaker.store.sql import placeholders, query
 
 
 class Head(NamedTuple):
@@ -39,7 +40,9 @@ _CHANGING = (
     "rewound_by",
     "rewinding",
 )
+_row_of = attrgetter("id", *_CHANGING)
 _NEW_VALUES = ", ".join(f"column{number}" for number in range(2, len(_CHANGING) + 2))
+_UPDATE_ONE = f"UPDATE store_fleet SET {' = %s, '.join(_CHANGING)} = %s WHERE id = %s"  # noqa: S608
 
 
 def lock(names: Collection[str], *, wait: bool) -> list[Head]:
@@ -50,20 +53,20 @@ def lock(names: Collection[str], *, wait: bool) -> list[Head]:
     sql = f"{_SELECT} WHERE name IN {placeholders(len(names))}"
     if connection.features.has_select_for_update:
         sql += " FOR NO KEY UPDATE" if wait else " FOR NO KEY UPDATE SKIP LOCKED"
-    with connection.cursor() as cursor:
-        cursor.execute(sql, list(names))
-        return [Head(*row) for row in cursor.fetchall()]
+    return [Head(*row) for row in query(sql, list(names))]
 
 
 def save(heads: Sequence[Head]) -> None:
     if not heads:
         return
-    rows = [(head.id, *(getattr(head, name) for name in _CHANGING)) for head in heads]
+    rows = [*map(_row_of, heads)]
+    if len(rows) == 1:  # the usual case, and a much simpler statement
+        query(_UPDATE_ONE, [*rows[0][1:], rows[0][0]])
+        return
     values = ", ".join([placeholders(len(rows[0]))] * len(rows))
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"UPDATE store_fleet SET ({', '.join(_CHANGING)}) ="  # noqa: S608
-            f" (SELECT {_NEW_VALUES} FROM (VALUES {values}) AS changed WHERE column1 = store_fleet.id)"
-            f" WHERE id IN {placeholders(len(rows))}",
-            [*chain.from_iterable(rows), *(head.id for head in heads)],
-        )
+    query(
+        f"UPDATE store_fleet SET ({', '.join(_CHANGING)}) ="  # noqa: S608
+        f" (SELECT {_NEW_VALUES} FROM (VALUES {values}) AS changed WHERE column1 = store_fleet.id)"
+        f" WHERE id IN {placeholders(len(rows))}",
+        [*chain.from_iterable(rows), *(head.id for head in heads)],
+    )

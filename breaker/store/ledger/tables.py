@@ -16,7 +16,7 @@ from breaker.engine.state.trips import Trip
 from breaker.store import codec
 from breaker.store.models import ActionRow, MarkRow, SubjectRow, TripRow
 from breaker.store.models.actions import label_lines
-from breaker.store.sql import KEYS_PER_QUERY, Upsert, placeholders
+from breaker.store.sql import KEYS_PER_QUERY, Upsert, placeholders, query
 
 Row = TypeVar("Row")
 
@@ -51,10 +51,8 @@ class SqlTable(Generic[Row]):
         wanted = list(found)
         for start in range(0, len(wanted), KEYS_PER_QUERY):
             chunk = wanted[start : start + KEYS_PER_QUERY]
-            with connection.cursor() as cursor:
-                cursor.execute(self._select + placeholders(len(chunk)), [fleet_id, *chunk])
-                for key, text in cursor.fetchall():
-                    found[key] = self.codec.load(text)
+            for key, text in query(self._select + placeholders(len(chunk)), [fleet_id, *chunk]):
+                found[key] = self.codec.load(text)
         return found
 
     def read_many(self, keys: Mapping[int, Iterable[str]]) -> dict[int, dict[str, Row | None]]:
@@ -66,10 +64,8 @@ class SqlTable(Generic[Row]):
         for start in range(0, len(pairs), KEYS_PER_QUERY):
             chunk = pairs[start : start + KEYS_PER_QUERY]
             sql = self._select_pairs.format(", ".join([placeholders(2)] * len(chunk)))
-            with connection.cursor() as cursor:
-                cursor.execute(sql, [*chain.from_iterable(chunk)])
-                for fleet_id, key, text in cursor.fetchall():
-                    found[fleet_id][key] = self.codec.load(text)
+            for fleet_id, key, text in query(sql, [*chain.from_iterable(chunk)]):
+                found[fleet_id][key] = self.codec.load(text)
         return found
 
     def write(self, fleet_id: int, rows: Mapping[str, Row]) -> None:

@@ -41,8 +41,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
         return connection
 
     def _start_transaction_under_autocommit(self) -> None:
-        with self._turnstile():
-            self.cursor().execute("BEGIN IMMEDIATE")
+        with self._turnstile(), self.wrap_database_errors:
+            self.connection.execute("BEGIN IMMEDIATE")
 
     def _queue_lone_writes(self, execute: Callable[..., Any], sql: str, *rest: Any) -> Any:
         if self.in_atomic_block or not sql.startswith(("INSERT", "UPDATE", "DELETE")):
