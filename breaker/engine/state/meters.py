@@ -1,5 +1,9 @@
 """Meters and marks: the small, bounded state behind a signal."""
 
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any
+
 from msgspec import Raw, Struct
 
 from breaker.engine.clock import NEVER, Instant
@@ -8,6 +12,8 @@ from breaker.engine.state.links import Link
 from breaker.engine.state.tally import EMPTY, Tally
 
 NO_MEMORY = Raw()
+# Shared: with `{}` as a default, every cached row would hold empty dicts of its own to copy and check.
+NO_ENTRIES: Mapping[str, Any] = MappingProxyType({})
 
 
 class Grant(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
@@ -33,7 +39,7 @@ class Meter(Struct, omit_defaults=True, gc=False):
     latest: Quantity | None = None  # the last reading, for signals that are no sum
     peaks: dict[Instant, Quantity] | None = None
     samples: tuple[tuple[Instant, Quantity], ...] = ()  # a budget's earlier readings, for its rate
-    told: dict[str, Instant] = {}  # the limits that people were told are near, and until when that holds
+    told: Mapping[str, Instant] = NO_ENTRIES  # the limits that people were told are near, and until when
     expired: Tally = EMPTY  # a budget's latest buckets that have left its window: see `rewind`
     memory: Raw = NO_MEMORY  # anything else that a signal keeps, as JSON that only it reads
 

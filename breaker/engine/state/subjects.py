@@ -1,9 +1,11 @@
 """A subject's row: its breaker, its meters, and the little history that pages show."""
 
+from collections.abc import Mapping
+
 from msgspec import Raw, Struct, field, json
 
 from breaker.engine.clock import Instant
-from breaker.engine.state.meters import Meter
+from breaker.engine.state.meters import NO_ENTRIES, Meter
 from breaker.engine.state.totals import BAR_WIDTHS, NO_CHART, NOTHING, Chart, Totals
 from breaker.engine.state.trips import Trip
 from breaker.engine.state.waits import Wait
@@ -23,19 +25,19 @@ class Subject(Struct, kw_only=True, omit_defaults=True, gc=False):
     restarted_at: Instant = -1  # the latest probe or re-authorization
     policy_version: int = 0
     meters: dict[str, Meter] = {}  # by slot
-    warned: dict[str, Instant] = {}  # when each rule in a `would_trip` episode last fired
-    episodes: dict[str, tuple[Instant, int]] = {}  # when each rule last began one, and how many it has begun
+    warned: Mapping[str, Instant] = NO_ENTRIES  # when each rule in a `would_trip` episode last fired
+    episodes: Mapping[str, tuple[Instant, int]] = NO_ENTRIES  # when each rule last began one, and how many
     deferred: Trip | None = None  # a rule fired during another stop: this opens at the next action after it
     recorded_while_stopped: tuple[Instant, int] | None = (
         None  # when its stop began, and a count: see `floods`
     )
-    budget_warnings: dict[str, tuple[Instant, int]] = {}  # the fleet's, by rule: since when, and how many
+    budget_warnings: Mapping[str, tuple[Instant, int]] = NO_ENTRIES  # the fleet's: since when, and how many
     waits: tuple[Wait, ...] = ()  # when it was stopped; of a run, also when its other subjects were
     held: Wait | None = None  # a run's wait for a hold, to the latest time at which that can end
     asked_at: Instant = 0  # how far a run's `waits` have been gathered
     holds_waiting: int = 0
     holds_until: Instant = 0  # no hold on an action of its own matters after this
-    counted: dict[str, Instant] = {}  # when each share of tripped runs last counted this run
+    counted: Mapping[str, Instant] = NO_ENTRIES  # when each share of tripped runs last counted this run
     near_at: Instant | None = None  # about when a meter was last close to its limit
     recent_json: Raw = field(default=_NO_NUMBERS, name="recent")  # left as JSON: decisions only add to it
     agent: str = ""  # of a run: the one that began its latest action
