@@ -1,4 +1,7 @@
-"""Everything that can be asked of the engine, already parsed and valid."""
+"""Everything that can be asked of the engine, already parsed and valid.
+
+What agents send is not `kw_only`, since that would double the cost of pickling it for the decider.
+"""
 
 from decimal import Decimal
 from typing import TypeAlias
@@ -41,7 +44,7 @@ __all__ = [
 DEFAULT_TTL_SECONDS = 300
 
 
-class Ask(Struct, kw_only=True, gc=False):
+class Ask(Struct, gc=False):
     call: Call
     figures: Figures
     id: str | None = None
@@ -65,7 +68,7 @@ class Links(Struct, gc=False):
     link: Link
 
 
-class Report(Struct, kw_only=True, gc=False):
+class Report(Struct, gc=False):
     """Settles the permit `id` if there is one, and otherwise records `call`, if there is one."""
 
     figures: Figures

@@ -20,7 +20,7 @@ PricedBy: TypeAlias = Literal["agent", "usage", "default"]
 FAILURES: frozenset[str] = frozenset({"error", "rejected"})
 
 
-class Call(Struct, kw_only=True, omit_defaults=True, gc=False):
+class Call(Struct, omit_defaults=True, gc=False):
     """Who does what. An anomaly is a call of the kind "anomaly", and may name no action."""
 
     agent: str

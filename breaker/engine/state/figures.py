@@ -7,7 +7,7 @@ from msgspec import Struct
 from breaker.engine.pricing.prices import Usage
 
 
-class Figures(Struct, kw_only=True, omit_defaults=True, gc=False):
+class Figures(Struct, omit_defaults=True, gc=False):
     """The quantities that an agent gave. None means that it left one out."""
 
     cost: Decimal | None = None
