@@ -27,7 +27,8 @@ RULE = "  - {name: wires, signal: actions, match: {action: wire}, limit: 0, effe
 
 
 def wire(number):
-    return {"agent": f"waiter-{number}", "action": "wire", "args": {"to": f"account-{number}"}}
+    """Its target is one that the load's policy allows."""
+    return {"agent": f"waiter-{number}", "action": "wire", "target": "service-bank", "args": {"to": number}}
 
 
 async def keep_waiting(port, token, number, connected):
