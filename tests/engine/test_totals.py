@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from breaker.engine.clock import HOUR, MINUTE
-from breaker.engine.state.subjects import Subject
+from breaker.engine.state.subjects import RECENT_ACTIONS, Subject
 from breaker.engine.state.totals import CHART_LENGTH, Totals
 from tests.engine.memory import TUESDAY_NOON
 
@@ -32,3 +32,14 @@ def test_a_run_keeps_totals_and_no_chart():
     run.add_to_totals("run", TUESDAY_NOON, Totals(1))
 
     assert (run.totals.actions, run.bars()) == (1, {})
+
+
+@pytest.mark.parametrize("first", [1, TUESDAY_NOON])
+def test_a_subject_keeps_the_numbers_of_its_latest_actions_and_stays_small(first):
+    subject, numbers = Subject(first_at=0), tuple(range(first, first + 500))
+
+    for count, number in enumerate(numbers, 1):
+        subject.add_to_recent(number)
+        assert subject.recent == numbers[:count][-RECENT_ACTIONS:]
+
+    assert len(subject.recent_json) < 400

@@ -12,6 +12,7 @@ from breaker.engine.state.waits import Wait
 
 RECENT_ACTIONS = 20
 
+_RECENT_BYTES = (RECENT_ACTIONS - 1) * 17  # 16 digits and a comma, until the year 2286
 _NO_NUMBERS = Raw(b"[]")
 _decode_numbers = json.Decoder(tuple[Instant, ...]).decode
 
@@ -47,12 +48,12 @@ class Subject(Struct, kw_only=True, omit_defaults=True, gc=False):
     @property
     def recent(self) -> tuple[Instant, ...]:
         """The numbers of its latest actions, oldest first."""
-        return _decode_numbers(self.recent_json)
+        return _decode_numbers(self.recent_json)[-RECENT_ACTIONS:]
 
     def add_to_recent(self, number: Instant) -> None:
         kept = bytes(self.recent_json)[1:-1]
-        if kept.count(b",") >= RECENT_ACTIONS - 1:
-            kept = kept.partition(b",")[2]
+        while len(kept) > _RECENT_BYTES:
+            kept = kept[kept.index(b",") + 1 :]
         self.recent_json = Raw(b"[%b,%d]" % (kept, number) if kept else b"[%d]" % number)
 
     def bars(self) -> dict[Instant, Totals]:
