@@ -13,6 +13,13 @@ TOOLS = [
     (Upstream.Tools.ASK, "Ask for each one"),
     (Upstream.Tools.IGNORE, "Ignore them: a hook or the MCP proxy already asks"),
 ]
+# What the form starts with, for someone who has chosen a provider.
+PRESETS: dict[str, dict[str, str]] = {
+    "anthropic": {"name": "claude", "url": "https://api.anthropic.com"},
+    "openai": {"name": "openai", "url": "https://api.openai.com/v1"},
+    "gemini": {"name": "gemini", "url": "https://generativelanguage.googleapis.com"},
+    "mcp": {},
+}
 
 
 class SecretLines(forms.Textarea):
@@ -54,8 +61,8 @@ class UpstreamForm(forms.Form):
         help_text="One pattern on each line, such as /files*.",
     )
 
-    def __init__(self, data: QueryDict | None, upstream: Upstream | None = None) -> None:
-        super().__init__(data)
+    def __init__(self, data: QueryDict | None, upstream: Upstream | None = None, api: str = "") -> None:
+        super().__init__(data, initial={"api": api, **PRESETS[api]} if api in PRESETS else None)
         if upstream:
             self.initial = {name: getattr(upstream, name) for name in ("name", "api", "url", "tools")}
             self.initial["passes"] = "\n".join(upstream.passes)

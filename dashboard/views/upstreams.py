@@ -33,7 +33,7 @@ COLUMNS = {  # of an upstream and its problem
 def upstreams(request: HttpRequest, fleet: Fleet) -> HttpResponse:
     if request.method == "POST":
         access_of(request).require(Scope.ADMIN, None)
-    form = UpstreamForm(posted(request))
+    form = UpstreamForm(posted(request), api=request.GET.get("api", ""))
     if form.is_valid():
         with refusals_shown_on(form):
             if fleet.upstreams.filter(name=form.cleaned_data["name"].lower()).exists():

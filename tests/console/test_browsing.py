@@ -4,6 +4,7 @@ import subprocess
 
 from playwright.sync_api import expect
 
+from dashboard.navigation import SECTIONS
 from tests.support.processes import BIN
 
 LONG = "<img src=x onerror=alert(1)>/../" + "w" * 150
@@ -59,7 +60,7 @@ def test_long_names_with_markup_stay_text_and_fit(open_console, server):
 
 def test_the_first_report_and_a_lost_server(open_console, own_server):
     console = open_console(own_server, own_server.operator).go("/")
-    console.sees("Waiting for the first report")
+    console.sees("Connect your first agent")
     console.check()
     snippet = console.page.locator(".snippet code").inner_text()
     environment = own_server.env | {"PATH": f"{BIN}:{own_server.env['PATH']}", "no_proxy": "*"}
@@ -95,6 +96,6 @@ def test_every_section_and_another_fleet_can_be_reached(open_console, server):
 
     if console.control("More").count():
         console.press("More")
-    for section in ("Trips", "Runs", "Hand-offs", "Policy", "Tuning", "Readiness", "Audit", "Settings"):
+    for section in (label for group in SECTIONS.values() for label in group.values() if label != "Now"):
         expect(console.control(section)).to_be_in_viewport()
     console.check()
