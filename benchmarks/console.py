@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from datetime import UTC, datetime, timedelta
+from importlib.resources import files
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 FLEET = "large"
@@ -51,6 +52,11 @@ PAGES = {
     "a policy's version": "/policy/versions/1/",
     "policy editor": "/policy/edit/",
     "a new limit": "/policy/limit/?rule=failing-run&limit=3",
+    "restoring a version": "/policy/versions/1/restore/",
+    "a new rule": "/policy/rules/add/",
+    "changing a rule": "/policy/rules/change/?rule=failing-run",
+    "removing a rule": "/policy/rules/remove/?rule=failing-run",
+    "the new starter": "/policy/new-starter/",
     "tuning": "/tuning/",
     "readiness": "/readiness/",
     "audit": "/audit/",
@@ -79,12 +85,14 @@ def prepare(home, actions):
 
     from benchmarks import history
     from breaker.engine.commands import Actor
-    from breaker.store import kills, upstreams
+    from breaker.store import fleets, kills, upstreams
     from breaker.store.models import Fleet, User
 
     if not Fleet.objects.filter(name=FLEET).exists():
         fleet = history.load(FLEET, actions=actions)
         history.hold(fleet, 1_000)
+        older = (files("breaker.engine.policy") / "starter-1.0.yaml").read_text()
+        fleets.save(FLEET, older + history.RULES, Actor("benchmark"))  # so that the new starter is offered
         upstreams.save(fleet, "models", Actor("benchmark"), api="openai", url="http://127.0.0.1:9/v1")
     kill, _ = kills.engage(Actor("benchmark"), FLEET, "target:crm")  # so that every page has the banner
     return User.objects.get_or_create(username="benchmark", role="admin")[0], kill

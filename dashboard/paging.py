@@ -1,6 +1,6 @@
 """Long lists, a page at a time or cut short. Nothing is counted, since that would read the whole list."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeAlias, TypeVar
 
@@ -28,7 +28,9 @@ class Page(Generic[Row]):
 class Cut(list[Row]):
     """The start of a list. `parts/cut.html` says so if there is more."""
 
-    has_more = False
+    def __init__(self, rows: Iterable[Row], has_more: bool, which: str = "latest") -> None:
+        super().__init__(rows)
+        self.has_more, self.which = has_more, which
 
 
 def page_of(
@@ -43,11 +45,9 @@ def page_of(
     return Page(found[:size], number - 1 or None, number + 1 if len(found) > size else None, order, name)
 
 
-def first(rows: "Rows[Row]", count: int) -> Cut[Row]:
+def first(rows: "Rows[Row]", count: int, which: str = "latest") -> Cut[Row]:
     found = list(rows[: count + 1])
-    cut = Cut(found[:count])
-    cut.has_more = len(found) > count
-    return cut
+    return Cut(found[:count], len(found) > count, which)
 
 
 def parameter(request: HttpRequest, name: str) -> str:

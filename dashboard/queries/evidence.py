@@ -7,10 +7,12 @@ from breaker.engine.names import FLEET
 from breaker.engine.parsing import describe_rule
 from breaker.engine.quantities import Quantity, Unit
 from breaker.engine.state.actions import Action
+from breaker.engine.state.subjects import RECENT_ACTIONS
 from breaker.engine.state.trips import CURRENT
 from breaker.store.fleets import policy_of
 from breaker.store.models import ActionRow, AuditEntry, Kill, SubjectRow, TripRow
 from breaker.store.models.trips import TripQuerySet
+from dashboard.paging import Cut, first
 from dashboard.queries import activity, requests
 from dashboard.queries.states import kills_over
 
@@ -31,8 +33,8 @@ class Evidence:
     def __init__(self, row: TripRow, kills: Sequence[Kill]) -> None:
         self.row, self.trip = row, row.trip
         self.is_current = row.state in CURRENT
-        self.recent = row.evidence.recent
-        self.in_flight = row.evidence.in_flight[:SHOWN]
+        self.recent = Cut(row.evidence.recent, len(row.evidence.recent) >= RECENT_ACTIONS)
+        self.in_flight = first(row.evidence.in_flight, SHOWN, "that expire first")
         self.in_flight_count = row.evidence.in_flight_count
         calls = [*self.recent, *filter(None, (self.trip.cause, self.trip.refused))]
         self._path = {FLEET, row.subject, *(name for call in calls for name in call.subjects().values())}
@@ -64,11 +66,11 @@ class Evidence:
         if not self.is_current:
             return []
         others = self._trips().current().filter(subject__in=self._path).exclude(id=self.row.id)
-        return list(others.order_by("subject")[:SHOWN])
+        return first(others.order_by("-at"), SHOWN)
 
     @cached_property
     def earlier(self) -> list[TripRow]:
-        return list(self._trips().filter(subject=self.row.subject, at__lt=self.row.at).order_by("-at")[:5])
+        return first(self._trips().filter(subject=self.row.subject, at__lt=self.row.at).order_by("-at"), 5)
 
     @cached_property
     def newer(self) -> TripRow | None:
@@ -77,9 +79,9 @@ class Evidence:
 
     @cached_property
     def probe_actions(self) -> list[Action]:
-        ids = self.trip.probe.admitted[-SHOWN:] if self.trip.probe else ()
-        rows = ActionRow.objects.filter(fleet=self.row.fleet, key__in=ids)
-        return sorted((row.action for row in rows), key=lambda action: -action.number)
+        ids = self.trip.probe.admitted if self.trip.probe else ()
+        rows = ActionRow.objects.filter(fleet=self.row.fleet, key__in=ids[-SHOWN:])
+        return Cut(sorted((row.action for row in rows), key=lambda action: -action.number), len(ids) > SHOWN)
 
     @cached_property
     def requests(self) -> list[requests.Request]:
@@ -95,8 +97,8 @@ class Evidence:
     @cached_property
     def record(self) -> list[tuple[str, AuditEntry]]:
         """Its audit entries, newest first, each with its name in words."""
-        entries = AuditEntry.objects.filter(trip=self.row.id, kind__in=_EVENTS).order_by("-number")[:SHOWN]
-        return [(_EVENTS[entry.kind], entry) for entry in entries]
+        entries = AuditEntry.objects.filter(trip=self.row.id, kind__in=_EVENTS).order_by("-number")
+        return first([(_EVENTS[entry.kind], entry) for entry in entries[: SHOWN + 1]], SHOWN)
 
     def _trips(self) -> TripQuerySet:
         return TripRow.objects.brief().filter(fleet=self.row.fleet)

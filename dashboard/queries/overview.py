@@ -59,7 +59,7 @@ def near_limits(fleets: Sequence[Fleet]) -> Cut[tuple[Fleet, Reading]]:
         for reading in readings(policy_of(fleet), row.name, row.subject, now)
         if _is_near(reading)
     ]
-    return first(sorted(found, key=lambda one: (-one[1].share, one[1].subject)), SHOWN)
+    return first(sorted(found, key=lambda one: (-one[1].share, one[1].subject)), SHOWN, "fullest")
 
 
 def live_agents(fleets: Sequence[Fleet], kills: Sequence[Kill]) -> tuple[int, list[SubjectStatus]]:

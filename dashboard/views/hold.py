@@ -12,6 +12,7 @@ from breaker.engine.state.actions import Action
 from breaker.store import holds
 from breaker.store.models import ActionRow, HoldRow, Scope
 from dashboard.forms.holds import HoldForm
+from dashboard.paging import first
 from dashboard.scopes import access_of, check, find, requires
 
 STEPS_SHOWN = 8
@@ -51,7 +52,7 @@ def _steps_before(row: HoldRow) -> list[Action]:
     subjects = row.hold.action.subjects()
     earlier = ActionRow.objects.filter(fleet_id=row.fleet_id, number__lt=row.hold.at)
     steps = earlier.through(subjects.get("run") or subjects["agent"]).order_by("-number")
-    return [one.action for one in steps[:STEPS_SHOWN]]
+    return first([one.action for one in steps[: STEPS_SHOWN + 1]], STEPS_SHOWN)
 
 
 def _page(

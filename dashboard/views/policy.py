@@ -16,8 +16,20 @@ from dashboard import diffs
 from dashboard.frame import with_fleet
 from dashboard.paging import page_of
 from dashboard.scopes import requires
+from dashboard.sorting import Column, order_of
 
 VERSIONS_A_PAGE = 10
+RULE_COLUMNS = {
+    "name": Column("Name", lambda rule: rule.name),
+    "sentence": Column("What it does", lambda rule: rule.sentence),
+    "share": Column(
+        "Nearness to its limit", lambda rule: rule.fullest.share if rule.fullest else -1, is_number=True
+    ),
+}
+VERSION_COLUMNS = {
+    "number": Column("Version", "number", is_number=True),
+    "author": Column("Author", "author"),
+}
 
 
 class Worded(NamedTuple):
@@ -41,14 +53,18 @@ def cautions(policy: Policy, fleet: Fleet) -> list[Notice]:
 @with_fleet
 def policy(request: HttpRequest, fleet: Fleet) -> HttpResponse:
     current = fleets.policy_of(fleet)
-    history = fleet.policies.defer("text", "slots").order_by("-number")
+    history = fleet.policies.defer("text", "slots")
+    order = order_of(request, RULE_COLUMNS)
     context = {
         "fleet": fleet,
         "policy": current,
-        "rules": in_words(fleet),
+        "order": order,
+        "rules": order.of_list(in_words(fleet)),
         "has_older_rules": has_older_rules(current),
         "shortfall": cautions(current, fleet),
-        "page": page_of(request, history, VERSIONS_A_PAGE),
+        "page": page_of(
+            request, history, VERSIONS_A_PAGE, order_of(request, VERSION_COLUMNS, "-number", "history")
+        ),
     }
     return render(request, "dashboard/policy.html", context)
 

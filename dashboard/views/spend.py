@@ -61,7 +61,8 @@ def runs(request: HttpRequest, fleet: Fleet) -> HttpResponse:
     context: dict[str, Any] = {"fleet": fleet, "value": parameter(request, "value")}
     if form.is_valid():
         by = form.cleaned_data["by"]
-        found = first(details.costliest_runs(fleet, form.period, by, context["value"], SIZE + 1), SIZE)
+        costliest = details.costliest_runs(fleet, form.period, by, context["value"], SIZE + 1)
+        found = first(costliest, SIZE, "costliest")
         order = order_of(request, RUN_COLUMNS, "-cost")
         context |= {"period": form.period, "by": by.removeprefix("labels."), "order": order}
         context |= {"costliest": found, "runs": order.of_list(found)}

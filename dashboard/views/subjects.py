@@ -59,4 +59,6 @@ def _searched(rows: QuerySet[SubjectRow], kind: str, words: str) -> QuerySet[Sub
     own_name = F("name") if ":" in words else Substr("name", len(kind) + 2)
     words = re.sub(rf"(?i)^{kind} ", "", words)  # as in a page's title
     labels = {BADGES[state][0]: Q(state=rank) for rank, state in enumerate(STATES)}
+    if kind == "run":
+        labels["Agent"] = ~Q(agent="")  # which a phone puts before the last agent's name
     return rows.alias(own_name=own_name).filter(showing(words, ("own_name", "agent"), labels))

@@ -29,14 +29,16 @@ TABS = {
 # What a row shows beside its stored text. A stopped trip's probe and approvals are only in its data.
 LABELS = {
     "The whole fleet": Q(subject=FLEET),
+    "Fleet": Q(fleet__isnull=False),  # which a phone puts before its name
     "Paused by hand": Q(rule=""),
     "Stopped": Q(state="open"),
     "Partly approved": Q(state="open", data__contains='"pending":'),
     "Probe passed": Q(state="open", data__contains='"verdict":"passed"'),
     "Probe expired": Q(state="open", data__contains='"verdict":"expired"'),
     "Probe failed": Q(state="open", data__contains='"supersedes":'),
+    "Probe ended": Q(state="open", data__contains='"supersedes":') & Q(data__contains='"paused":'),
     "Probing": Q(state="half_open"),
-    "Resumed": Q(state="closed"),
+    "Resumed by": Q(state="closed"),
     "Superseded": Q(state="superseded"),
     "False alarm": Q(false_alarm=True),
 }

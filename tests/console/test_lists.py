@@ -34,7 +34,7 @@ TRY_EVERY_ORDER = """async address => {
 LISTS = (
     "trips holds kills agents runs run spend spend_runs handoffs tuning audit settings fleet people tokens"
 )
-LISTS += " upstreams channels"
+LISTS += " upstreams channels policy"
 # These go by rank or by stored name, not by the letters that are shown.
 RANKED = {"State", "Role", "Subject"}
 
@@ -125,6 +125,24 @@ def test_a_long_ledger_goes_on_and_has_a_late_report_in_its_place(visitor):
     seen += ledger.locator("li strong").all_inner_texts()
 
     assert len(seen) == LEDGER + 1 and seen[-1] == "reviewer → editor"
+
+
+def test_the_lists_beside_a_decision_say_where_they_are_cut(open_console, server):
+    fleet = server.fleet("name: failing, signal: errors, limit: 0")
+    for _ in range(6):
+        server.operator.reauthorize(fleet.trip()).expect(200)
+    for _ in range(21):
+        fleet.ask().expect(200)
+    fleet.report(error="boom")
+    page = open_console(server, server.operator).go(f"/trips/{fleet.ask().trip}/").page
+
+    cuts = {
+        "In flight when": "20 that expire first",
+        "What led to it": "20 latest",
+        "Earlier trips": "5 latest",
+    }
+    for heading, shown in cuts.items():
+        expect(page.locator("section", has_text=heading)).to_contain_text(f"Only the {shown} are shown")
 
 
 def test_hand_offs_tell_long_names_apart_and_leave_out_last_months(visitor):

@@ -2,6 +2,7 @@
 
 import time
 from datetime import UTC, datetime, timedelta
+from importlib.resources import files
 from itertools import pairwise
 
 from tests.support.fleet import Fleet, policy
@@ -22,8 +23,9 @@ LEDGER = 55  # hand-offs of the run "plan"
 def furnish(server):
     """Returns the values that the addresses of pages need."""
     admin, ana = server.admin, server.operator
-    for name in ("research", "shop"):
-        admin.put(f"fleets/{name}", {"policy": policy(*RULES[:4])}).expect(201)
+    older = (files("breaker.engine.policy") / "starter-1.0.yaml").read_text()
+    admin.put("fleets/research", {"policy": older}).expect(201)
+    admin.put("fleets/shop", {"policy": policy(*RULES[:4])}).expect(201)
     admin.put("fleets/shop", {"policy": policy(*RULES), "reason": "Hold large payments"}).expect(200)
     tokens = [admin.post("tokens", {"fleet": "shop", "name": name}).expect(201) for name in ("web", "cron")]
     shop = Fleet(server, "shop", tokens[0].token)
