@@ -16,9 +16,8 @@ from breaker.engine.state.actions import Action
 from breaker.engine.state.content import Content
 from breaker.engine.state.subjects import Subject
 from breaker.engine.state.totals import Totals
-from breaker.store import fleets, ledger
+from breaker.store import fleets, ledger, upgrading
 from breaker.store.ledger import tables
-from breaker.store.spend.backfill import fill_totals
 
 DAYS = 7
 BUSY_AGENT, LONG_RUN = "agent-0", "run-long"  # which take a tenth of all actions
@@ -45,7 +44,7 @@ def load(name, *, agents=1_000, actions=1_000_000, open_trips=1_000, steps_a_run
     write(fleet, tables.ACTIONS, batch)
     write(fleet, tables.SUBJECTS, subjects)
     with ledger.locked(fleet.name):
-        fill_totals(fleet.id, starter_text())
+        upgrading.fill_totals(fleets.get(name))
     for number in range(agents):
         act_now(fleet, number, trips=number >= agents - open_trips)
     return fleet

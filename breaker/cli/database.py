@@ -10,7 +10,7 @@ from django.conf import settings
 from django.db import Error, connection, transaction
 
 from breaker.backups import RESTORED_TABLE
-from breaker.cli import CommandError, pooling
+from breaker.cli import CommandError, pooling, say
 from breaker.store import disk
 
 # PostgreSQL's advisory locks are numbers; this one spells "BRKR".
@@ -49,9 +49,13 @@ def describe() -> str:
 
 def migrate() -> None:
     """Bring the schema up to date. Of several that start together, one migrates and the rest wait."""
-    if _is_behind():
+    from breaker.store import upgrading
+
+    if upgrading.is_behind():
         from django.core.management import call_command
 
+        if "store_action" in connection.introspection.table_names():
+            say(f"Upgrading the database ({describe()}). This is slow if it holds many actions.")
         with setup_lock():
             call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
 
@@ -72,13 +76,6 @@ def setup_lock() -> Iterator[None]:
         yield
     finally:
         connection.close()  # which releases the lock, whatever state a failure left the session in
-
-
-def _is_behind() -> bool:
-    from django.db.migrations.executor import MigrationExecutor
-
-    executor = MigrationExecutor(connection)
-    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 
 
 def _kill_if_restored() -> None:

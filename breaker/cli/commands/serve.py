@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> None:
             from breaker.store.accounts import second_factors
 
             safeguards.refuse_mismatch()
-            second_factors.encrypt_stored()  # any that a migration under another key had to leave
+            second_factors.encrypt_stored()  # those of release 1.0, now that the key is known to be right
             expect_jobs()
             trusted_time.advance()
             disk.keep_reserve()

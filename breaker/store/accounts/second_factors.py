@@ -20,12 +20,12 @@ def decrypt(stored: str) -> str:
     return encryption.decrypt(stored.removeprefix(PREFIX)) if stored.startswith(PREFIX) else stored
 
 
-def encrypt_stored(model: Any = Authenticator) -> None:
+def encrypt_stored() -> None:
     """Encrypt those that are not yet. The caller makes sure that this process has the log's audit key."""
-    for pk, data in list(model.objects.values_list("pk", "data")):
+    for pk, data in list(Authenticator.objects.values_list("pk", "data")):
         if _plain_fields(data):
             with transaction.atomic():  # read again, or a recovery code used just now would work twice
-                for row in model.objects.select_for_update().filter(pk=pk):
+                for row in Authenticator.objects.select_for_update().filter(pk=pk):
                     row.data |= {name: encrypt(row.data[name]) for name in _plain_fields(row.data)}
                     row.save(update_fields=["data"])
 

@@ -1,17 +1,5 @@
 import django.db.models.deletion
-from django.apps.registry import Apps
 from django.db import migrations, models
-from django.db.backends.base.schema import BaseDatabaseSchemaEditor
-
-from breaker.store.spend import backfill
-
-
-def fill_from_retained_actions(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
-    versions = apps.get_model("store", "PolicyVersion").objects
-    current = versions.filter(number=models.F("fleet__policy_version"))
-    for fleet_id, text in current.values_list("fleet_id", "text"):
-        backfill.fill_totals(fleet_id, text)
-        backfill.fill_subject_columns(fleet_id)
 
 
 class Migration(migrations.Migration):
@@ -206,5 +194,4 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
-        migrations.RunPython(fill_from_retained_actions, migrations.RunPython.noop),
     ]

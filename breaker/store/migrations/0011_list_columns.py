@@ -1,56 +1,4 @@
-from collections.abc import Iterator
-from typing import Any
-
-from django.apps.registry import Apps
 from django.db import migrations, models
-from django.db.backends.base.schema import BaseDatabaseSchemaEditor
-from django.db.models.functions import Substr
-
-from breaker.store import codec
-
-ROWS_PER_STEP = 2000
-
-
-def fill_columns(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
-    def update(sql: str, values: list[tuple[Any, ...]]) -> None:
-        with schema_editor.connection.cursor() as cursor:
-            cursor.executemany(sql, values)
-
-    for rows in _steps(apps.get_model("store", "TripRow").objects.values_list("pk", "data")):
-        trips = ((codec.TRIP.load(data), key) for key, data in rows)
-        update(
-            "UPDATE store_trip SET sentence = %s, resumed_by = %s WHERE id = %s",
-            [(trip.sentence, ", ".join(one.actor for one in trip.closed_by), key) for trip, key in trips],
-        )
-    for rows in _steps(apps.get_model("store", "HoldRow").objects.values_list("pk", "data")):
-        holds = ((codec.HOLD.load(data), key) for key, data in rows)
-        update(
-            'UPDATE store_hold SET "call" = %s, "rule" = %s WHERE id = %s',
-            [(hold.action.action, hold.rule, key) for hold, key in holds],
-        )
-    steps = apps.get_model("store", "ActionRow").objects.filter(
-        fleet=models.OuterRef("fleet"), run=Substr(models.OuterRef("name"), len("run:") + 1)
-    )
-    last_agent = models.Subquery(steps.order_by("-number").values("agent")[:1])
-    runs = apps.get_model("store", "SubjectRow").objects.filter(kind="run")
-    for rows in _steps(runs.values_list("pk", "data", last_agent)):
-        update(
-            "UPDATE store_subject SET agent = %s, data = %s WHERE id = %s",
-            [(agent, _with_agent(data, agent), key) for key, data, agent in rows if agent],
-        )
-
-
-def _with_agent(data: str, agent: str) -> str:
-    subject = codec.SUBJECT.load(data)
-    subject.agent = agent
-    return codec.SUBJECT.dump(subject)
-
-
-def _steps(rows: models.QuerySet[Any, Any]) -> Iterator[list[Any]]:
-    rest = rows = rows.order_by("pk")
-    while step := list(rest[:ROWS_PER_STEP]):
-        yield step
-        rest = rows.filter(pk__gt=step[-1][0])
 
 
 class Migration(migrations.Migration):
@@ -88,5 +36,4 @@ class Migration(migrations.Migration):
                 condition=models.Q(("kind", "handoff")), fields=["fleet", "run", "at"], name="action_ledger"
             ),
         ),
-        migrations.RunPython(fill_columns, migrations.RunPython.noop),
     ]
