@@ -1,3 +1,3 @@
 """Breaker: a control plane that stops runaway AI agents."""
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"

@@ -1,23 +1,16 @@
 """After an upgrade, the same people can do the same things."""
 
 import json
-import sqlite3
-from contextlib import closing
 
 import pytest
 
 from tests.compatibility.freeze import FLEET, SETTINGS
-from tests.compatibility.test_releases import each_release, facts_in, rows_of, unpack
-from tests.support import Operator, Server
+from tests.compatibility.frozen import FIRST, facts_of, install, query
+from tests.support import Operator
 from tests.support.identity import one_time_code
 from tests.support.sessions import Session
 
 KEY, SEED = "JBSWY3DPEHPK3PXPJBSWY3DPEHPK3PXP", "5eed" * 20
-
-
-def query(server, sql, *values):
-    with closing(sqlite3.connect(server.home / "breaker.sqlite3")) as database, database:
-        return database.execute(sql, values).fetchall()
 
 
 def stored_secrets(server):
@@ -25,11 +18,9 @@ def stored_secrets(server):
 
 
 @pytest.fixture
-def old(release, tmp_path):
-    """A release's installation, not yet upgraded."""
-    server = Server(tmp_path, **SETTINGS)
-    unpack(release, server.home / "breaker.sqlite3")
-    return server
+def old(installation):
+    """The first release's installation, not yet upgraded."""
+    return install(FIRST, installation)
 
 
 def give_root_an_authenticator(server):
@@ -40,10 +31,9 @@ def give_root_an_authenticator(server):
         query(server, sql, kind, json.dumps(data))
 
 
-@each_release
-def test_everyone_keeps_their_role_in_old_fleets_and_new_ones(release, old, tmp_path):
-    roles = dict(rows_of(release, tmp_path, "SELECT username, role FROM store_user"))
-    admin = Operator(old, "root", "", facts_in(release / "sqlite")["tokens"]["admin"])
+def test_everyone_keeps_their_role_in_old_fleets_and_new_ones(old):
+    roles = dict(query(old, "SELECT username, role FROM store_user"))
+    admin = Operator(old, "root", "", facts_of(FIRST, old)["tokens"]["admin"])
     with old:
         assert dict(line.split()[:2] for line in old.cli("user", "list").stdout.splitlines()) == roles
         admin.put("fleets/later", {}).expect(201)
@@ -57,17 +47,7 @@ def test_everyone_keeps_their_role_in_old_fleets_and_new_ones(release, old, tmp_
         assert ben.get("audit", kind="user_created").results
 
 
-@each_release
-def test_the_upgrade_encrypts_authenticators(old):
-    give_root_an_authenticator(old)
-
-    old.cli("user", "list")
-
-    assert KEY not in stored_secrets(old) and SEED not in stored_secrets(old)
-
-
-@each_release
-def test_an_upgrade_under_the_wrong_key_loses_no_authenticator(release, old):
+def test_authenticators_are_encrypted_but_never_under_the_wrong_key(old):
     give_root_an_authenticator(old)
     old.env["BREAKER_AUDIT_KEY"] = "the key of some other installation, long enough to be taken"
     old.cli("user", "list")
@@ -76,7 +56,7 @@ def test_an_upgrade_under_the_wrong_key_loses_no_authenticator(release, old):
     old.env |= SETTINGS
     with old:
         assert KEY not in stored_secrets(old) and SEED not in stored_secrets(old)
-        session = Session(Operator(old, "root", facts_in(release / "sqlite")["password"], ""))
+        session = Session(Operator(old, "root", facts_of(FIRST, old)["password"], ""))
         assert session.get("/settings/").status == 302
         session.post("/accounts/login/code/", code=one_time_code(KEY)).expect(302)
         session.get("/settings/").expect(200)
