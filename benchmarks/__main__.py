@@ -21,6 +21,7 @@ BENCHMARKS = (
     "replay",
     "otlp",
     "monitoring",
+    "upgrade",
 )
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
