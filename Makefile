@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run demo test lint bench
+.PHONY: run demo test lint docs bench
 
 run: .venv/.run  ## Serve on 127.0.0.1:8000. Options go in ARGS, as in `make run ARGS="--port 9000"`.
 	@$(BIN)/breaker serve $(ARGS)
@@ -12,13 +12,16 @@ demo: .venv/.run  ## Serve throwaway data, with simulated agents that misbehave.
 test: .venv/.dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
-lint: export BREAKER_HOME := $(CURDIR)/.venv/lint-home
+lint docs: export BREAKER_HOME := $(CURDIR)/.venv/lint-home
 lint: .venv/.dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run
+
+docs: .venv/.run  ## Write the parts of docs/reference that follow from the code.
+	$(BIN)/python -m scripts.reference
 
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks $(ARGS)

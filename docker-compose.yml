@@ -4,7 +4,7 @@
 #   docker compose up --build --wait
 #   docker compose exec web breaker user create admin --role admin
 #
-# Breaker's own keys are generated into the `home` volume. See docs/operations.md.
+# Breaker's own keys are generated into the `home` volume. See docs/operations/deploy.md.
 name: breaker
 
 x-breaker: &breaker

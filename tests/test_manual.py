@@ -6,11 +6,12 @@ import sys
 
 import pytest
 
+from scripts import reference
 from tests.support import eventually
 from tests.support.processes import BIN, ROOT, require
 from tests.support.provider import Call, Provider, Say
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("[a-z]*/README.md")), *sorted(ROOT.glob("docs/*.md"))]
+PAGES = sorted({ROOT / "README.md", *ROOT.glob("[a-z]*/README.md"), *ROOT.glob("docs/**/*.md")})
 
 
 def anchors(page):
@@ -25,6 +26,21 @@ def test_links_lead_somewhere(page):
 
         assert target.exists()
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_index_lists_every_page():
+    docs = ROOT / "docs"
+    listed = set(re.findall(r"\]\(([\w/-]+\.md)\)", (docs / "README.md").read_text()))
+
+    assert listed == {str(page.relative_to(docs)) for page in docs.rglob("*.md")} - {"README.md"}
+
+
+def test_the_generated_reference_is_current():
+    parts = [name for page in reference.PAGES for _, name, _ in reference.PART.findall(page.read_text())]
+    stale = [page.name for page in reference.PAGES if page.read_text() != reference.regenerated(page)]
+
+    assert sorted(parts) == sorted(reference.PARTS)
+    assert not stale, "Run `make docs`."
 
 
 def test_the_tests_behind_the_guarantees_exist():
@@ -42,15 +58,16 @@ def commands(page, server):
 
 
 def run(script, server):
-    env = server.env | {"PATH": f"{BIN}:{server.env['PATH']}"}
+    env = server.env | {"PATH": f"{BIN}:{server.env['PATH']}", "BREAKER_URL": server.url}
     bash = ["bash", "-eo", "pipefail", "-c", script]
     done = subprocess.run(bash, env=env, cwd=server.folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
 
-def test_the_tour_gets_the_statuses_that_it_shows(own_server):
-    script = commands("start.md", own_server)
+def test_the_tour_and_the_guides_get_the_statuses_that_they_show(own_server):
+    pages = ("start.md", "guides/customer-budgets.md", "guides/refunds.md", "guides/on-call.md")
+    script = "".join(commands(page, own_server) for page in pages)
 
     shown = re.findall(r"# (\d{3})$", script, re.MULTILINE)
     assert shown and re.findall(r"} (\d{3})$", run(script, own_server), re.MULTILINE) == shown
@@ -58,8 +75,8 @@ def test_the_tour_gets_the_statuses_that_it_shows(own_server):
 
 def test_the_examples_run_on_a_new_server_and_print_what_they_show(own_server):
     require("jq", install="apt install jq")
-    script = "".join(commands(page, own_server) for page in ("policy.md", "api.md", "tuning.md"))
-    [shown] = re.findall(r"```\n(Replayed .*?)```", (ROOT / "docs/tuning.md").read_text(), re.DOTALL)
+    script = "".join(commands(page, own_server) for page in ("reference/api.md", "guides/tuning.md"))
+    [shown] = re.findall(r"```\n(Replayed .*?)```", (ROOT / "docs/guides/tuning.md").read_text(), re.DOTALL)
 
     assert shown in run(script.replace("breaker drill", "# breaker drill"), own_server)  # tests/jobs drills
 
@@ -76,7 +93,9 @@ for _ in range(30):
 
 
 def test_the_readmes_first_three_lines_stop_a_coding_agent_that_loops(own_server):
-    start, *lines = re.findall(r"```sh\n(.*?)```", PAGES[0].read_text(), re.DOTALL)[0].splitlines()
+    start, *lines = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[
+        0
+    ].splitlines()
     assert start.startswith("make run") and len(lines) == 2
     [token] = eventually(lambda: re.findall(r"Agent token +(\S+)", own_server.process.output))
     (own_server.folder / ".venv").symlink_to(BIN.parent)
@@ -95,3 +114,22 @@ def test_the_readmes_first_three_lines_stop_a_coding_agent_that_loops(own_server
     assert done.returncode == 1 and f"{own_server.url}/trips/" in done.stderr, done.stderr
     assert 1 < len(provider.received) < 12
     assert {request.headers["x-api-key"] for request in provider.received} == {"made-up-key"}
+
+
+def test_the_ci_guide_fails_the_job_of_an_agent_that_loops_and_no_other(own_server):
+    claude = own_server.folder / "claude"
+    claude.write_text(f"#!{sys.executable}{CODING_AGENT}")
+    claude.chmod(0o755)
+    script = commands("guides/coding-agent.md", own_server)
+    script = script.replace("-- claude -p", "-- ./claude -p").replace(
+        'build"\n', 'build" || echo "exit $?"\n'
+    )
+
+    with Provider(*(Say(calls=[Call("Bash", {"command": "make"})]) for _ in range(30))) as provider:
+        script = script.replace("https://api.anthropic.com", provider.url)
+        assert re.findall(r"://([^:/ ]+)", script) == ["127.0.0.1"]
+        script = script.replace("--key-stdin", "--key-stdin <<< made-up-key")
+        printed = run(f"unset ${{!ANTHROPIC_*}}; CI_JOB_ID=7\n{script}", own_server)
+
+    assert "exit 123" in printed
+    assert [trip["subject"] for trip in own_server.admin.get("trips?fleet=ci").results] == ["run:job-7"]

@@ -38,7 +38,7 @@ def test_every_error_code_is_documented():
     described = document()["components"]["schemas"]["Error"]["properties"]["code"]["description"]
 
     assert "no_room" in codes
-    for text in (described, (ROOT / "docs/api.md").read_text()):
+    for text in (described, (ROOT / "docs/reference/api.md").read_text()):
         assert [code for code in codes if f"`{code}`" not in text] == []
 
 

@@ -25,7 +25,8 @@ def test_the_example_is_stopped(fleet, example):
 
 
 def test_the_manuals_curl_recipe(fleet, tmp_path):
-    recipe = (ROOT / "docs/integrations.md").read_text().split("## curl\n\n```sh")[1].split("```")[0]
+    page = (ROOT / "docs/reference/integrations.md").read_text()
+    recipe = page.split("## curl\n\n```sh")[1].split("```")[0]
     (tmp_path / "backup.sh").write_text("#!/bin/sh\necho ran >> log; exit 1")
     (tmp_path / "backup.sh").chmod(0o755)
 

@@ -5,7 +5,7 @@ import re
 
 from tests.support.processes import ROOT
 
-RECIPE = (ROOT / "docs/integrations.md").read_text().partition("\n## n8n\n")[2]
+RECIPE = (ROOT / "docs/reference/integrations.md").read_text().partition("\n## n8n\n")[2]
 WIRE = {"to": "acme", "amount": 40}
 
 

@@ -144,9 +144,7 @@ def test_the_commands_flags(program):
 
 
 def test_the_manual_names_all_of_it():
-    manual = "".join(
-        (ROOT / "docs" / page).read_text() for page in ("client.md", "integrations.md", "proxy.md")
-    )
+    manual = "".join(page.read_text() for page in ROOT.glob("docs/reference/*.md"))
     code = " ".join(re.findall(r"```.*?```|`[^`]+`", manual, re.DOTALL))
     names = " ".join([*MODULES.values(), *MEMBERS.values(), OPTIONS, *FLAGS.values()]).split()
 

@@ -64,7 +64,8 @@ def test_what_is_new_is_on_the_published_list():
 
 
 def test_all_of_it_is_in_the_docs():
-    page, manual = (ROOT / "docs/cli.md").read_text(), "".join(map(Path.read_text, ROOT.glob("docs/*.md")))
+    page = (ROOT / "docs/reference/cli.md").read_text()
+    manual = "".join(map(Path.read_text, ROOT.glob("docs/**/*.md")))
     words = {
         word for line in command_line() for word in re.findall(r"^breaker[a-z -]*?(?= \()|--[\w-]+", line)
     }

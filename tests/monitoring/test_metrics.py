@@ -127,7 +127,9 @@ def test_agents_cannot_add_series(server):
     assert (after.keys(), after["trips open"]) == (before, 50)
 
 
-@pytest.mark.parametrize("path", ["deploy/alerts.yml", "deploy/grafana.json", "docs/monitoring.md"])
+@pytest.mark.parametrize(
+    "path", ["deploy/alerts.yml", "deploy/grafana.json", "docs/operations/monitoring.md"]
+)
 def test_every_metric_that_is_named_is_served(everything, path):
     named = set(re.findall(r"\bbreaker_[a-z_]+", (ROOT / path).read_text()))
 
@@ -135,7 +137,7 @@ def test_every_metric_that_is_named_is_served(everything, path):
 
 
 def test_every_metric_that_is_served_is_documented(everything):
-    manual = (ROOT / "docs/monitoring.md").read_text()
+    manual = (ROOT / "docs/operations/monitoring.md").read_text()
 
     assert [one.name for one in samples(everything) if f"`{one.name}`" not in manual] == []
 

@@ -44,7 +44,7 @@ class Distinct(Signal):
 
 
 class Targets(Distinct):
-    """Different targets touched: the blast radius."""
+    """The number of different targets used."""
 
     family = "anomalies"
     nouns = ("target", "different targets")

@@ -226,7 +226,7 @@ class Tokens(Budget):
 
 
 class Amount(Budget):
-    """Any quantity that the agent names."""
+    """Any quantity in an action's `amounts`, such as refunds or rows."""
 
     unit = Unit.AMOUNT
 

@@ -35,7 +35,10 @@ _encode = msgspec.json.Encoder().encode
 
 
 class FailureStreak(Signal):
-    """A success of its kind, tool or model, ends a streak, unless it only leads up to the next failure."""
+    """Runs in a row in which one action failed with the same error.
+
+    A success of its kind, tool or model, ends a streak, unless it only leads up to the next failure.
+    """
 
     family = "loops"
     nouns = ("same failure in a row", "same failures in a row")

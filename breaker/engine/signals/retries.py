@@ -19,7 +19,10 @@ LONGEST_MEMORY = 32 * DAY
 
 
 class Retries(Signal):
-    """Actions that say they are retries, or repeat a call that last failed. A mark notes its error."""
+    """Actions with `attempt` above 1, or with the name and `args` of one that last failed, in any run.
+
+    A mark notes the call's error.
+    """
 
     family = "loops"
     nouns = ("retry", "retries")
@@ -66,7 +69,10 @@ class Retries(Signal):
 
 
 class RetryStreak(Retries):
-    """Retries in a row of one call, with the same error. The meter mirrors the latest streak."""
+    """Retries in a row of one call, with the same error. Other calls in between do not end the streak.
+
+    The meter mirrors the latest streak.
+    """
 
     nouns = ("retry in a row", "retries in a row")
 
@@ -107,7 +113,7 @@ class RetryStreak(Retries):
 
 
 class Reentries(Signal):
-    """Hand-offs along an edge that their run has already taken in this turn."""
+    """Hand-offs from one agent to another that their run has already made in this turn."""
 
     family = "loops"
     nouns = ("repeated hand-off", "repeated hand-offs")

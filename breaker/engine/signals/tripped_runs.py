@@ -16,7 +16,10 @@ MOST_COUNTERS = 64  # that a run remembers; one that it forgets counts it again
 
 
 class TrippedRuns(Distinct):
-    """A run's mark notes how many of its trips stand, since each may turn out to be a false alarm."""
+    """Runs that tripped, leaving out false alarms. A percentage is their share of the window's runs.
+
+    A run's mark notes how many of its trips stand, since each may turn out to be a false alarm.
+    """
 
     family = "loops"
     nouns = ("tripped run", "tripped runs")

@@ -29,6 +29,6 @@ def test_every_policy_in_the_docs_parses(text):
 
 
 def test_the_reference_has_examples_and_names_every_signal():
-    reference = (ROOT / "docs/policy.md").read_text()
+    reference = (ROOT / "docs/reference/policy.md").read_text()
     assert any(example.id.startswith("policy.md") for example in policies_in_docs())
     assert [name for name in SIGNALS if f"`{name}`" not in reference] == []

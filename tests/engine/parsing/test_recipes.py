@@ -1,4 +1,4 @@
-"""The recipes in docs/policy.md do what their captions say."""
+"""The examples in the policy reference do what their comments say."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from breaker.engine.decide import decide
 from breaker.engine.parsing import parse_ask, parse_policy, parse_reports, parse_time
 from breaker.engine.state.rows import Rows
 
-REFERENCE = (Path(__file__).parents[3] / "docs/policy.md").read_text()
+REFERENCE = (Path(__file__).parents[3] / "docs/reference/policy.md").read_text()
 
 
 class Recipe:
@@ -37,13 +37,6 @@ class Recipe:
             return answer.reason, answer.subject
         self.send(parse_reports, id=answer.id)
         return None
-
-
-def test_a_budget_for_each_customer():
-    fleet = Recipe("customer-budget")
-    assert fleet.act(cost=8, labels={"customer": "acme"}) is None
-    assert fleet.act(cost=3, labels={"customer": "acme"}) == ("capped", "labels.customer:acme")
-    assert fleet.act(cost=3, labels={"customer": "globex"}) is None
 
 
 def test_refunds():

@@ -47,7 +47,10 @@ _encode = msgspec.json.Encoder().encode
 
 
 class Repeats(Signal):
-    """A score of how stale the subject's last steps are. The meter keeps them as one JSON text."""
+    """A score of the recent steps that brought nothing new.
+
+    The meter keeps those steps as one JSON text.
+    """
 
     family = "loops"
     nouns = ("on the loop score", "on the loop score")
