@@ -116,7 +116,7 @@ def _acts_once(request: HttpRequest) -> bool:
     if route.view_name in STOPS or getattr(route.func, "csrf_exempt", False):
         return False
     # A script may send the cookie's own value, which is shorter and names no page.
-    return len(request.POST.get("csrfmiddlewaretoken", "")) == CSRF_TOKEN_LENGTH
+    return bool(len(request.POST.get("csrfmiddlewaretoken", "")) == CSRF_TOKEN_LENGTH)
 
 
 def _may_have_acted(request: HttpRequest, response: HttpResponse) -> bool:

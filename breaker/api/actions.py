@@ -28,6 +28,9 @@ class ContentSerializer(fields.Output):
     intent = serializers.CharField(required=False)
     sketch = serializers.CharField(required=False)
     empty = serializers.BooleanField(required=False)
+    core = serializers.CharField(required=False)
+    outline = serializers.CharField(required=False)
+    gist = serializers.CharField(required=False)
 
     def get_fields(self) -> dict[str, Any]:
         return {"$digest": serializers.CharField(), **super().get_fields()}

@@ -163,9 +163,11 @@ class RuleForm(forms.Form):
         return "true" if value is True else value or None
 
     def _applies(self, key: str) -> bool:
-        if key == "min_actions" and self.cleaned_data["signal"] == "tripped_runs":
-            return self.cleaned_data["limit"].endswith("%")
-        return self.cleaned_data["signal"] in (RULE_FIELDS[key].signals or [self.cleaned_data["signal"]])
+        signal, signals = self.cleaned_data["signal"], RULE_FIELDS[key].signals
+        if key == "min_actions" and signal == "tripped_runs":
+            limit: str = self.cleaned_data["limit"]
+            return limit.endswith("%")
+        return not signals or signal in signals
 
     def _is_default(self, path: Path, value: Value) -> bool:
         return len(path) == 1 and value == RULE_FIELDS[path[0]].default

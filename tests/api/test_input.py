@@ -58,10 +58,10 @@ def test_a_mistyped_kill_names_its_mistake_and_does_not_fall_back_on_all_fleets(
         ("trips?until=1e400", "until"),
         ("audit?actor=a%00b", "actor"),
         ("audit?kind=exploded", "kind"),
-        ("kills/1?fleet=shop", "fleet"),
+        ("fleets/shop?fleet=shop", "fleet"),
     ],
 )
-def test_a_bad_parameter_is_refused_by_name(api, route, field):
+def test_a_bad_parameter_is_refused_by_name(api, shop, route, field):
     assert api.get(route).expect(400).field == field
 
 

@@ -74,14 +74,15 @@ def test_trips_are_grouped_by_rule_and_by_a_target_that_several_share(fleet):
         fleet.report(f"bot-{number}", error="boom", run=f"run-{number}", target=target)
     decisions.pause("main", "fleet", ANA)
 
-    assert [(group.key.rule, group.key.target, group.size, group.noun) for group in groups.current()] == [
+    found = groups.current(TripRow.objects.all())
+    assert [(group.key.rule, group.key.target, group.size, group.noun) for group in found] == [
         ("", "", 1, "fleet"),
         ("failing", "", 3, "agents"),
         ("failing", "openai", 3, "agents"),
         ("failing-run", "", 3, "runs"),
         ("failing-run", "openai", 3, "runs"),
     ]
-    assert all(groups.find(group.key).members == group.members for group in groups.current())
+    assert all(groups.find(group.key).members == group.members for group in found)
 
 
 def test_now_shows_meters_near_their_limits_and_spend_against_the_budget(get, fleet, monkeypatch):
@@ -103,8 +104,8 @@ def test_now_warns_of_holes_in_the_safety_net(get, db):
     JobRun.objects.create(name="expiry", succeeded_at=timezone.now() - timedelta(hours=1))
 
     assert [warning.text.split(".")[0] for warning in get("/").context["warnings"]] == [
-        "The latest drill of main failed",
         "Background jobs have stalled: expiry",
+        "The latest drill of main failed",
         "Nobody is told when a breaker trips in main",
         "Rules only observe in main: they stop nothing",
     ]
