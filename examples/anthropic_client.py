@@ -1,9 +1,9 @@
-"""The Anthropic client, with a model whose every answer is long and dear."""
+"""The Anthropic client, with a model whose every answer is long and costly."""
 
 import anthropic
 import httpx2
 
-from breaker_client import Breaker, Stopped
+from breaker_client import Breaker, Capped
 from breaker_client.integrations.sdk import guard
 
 answer = {"type": "message", "content": [], "usage": {"input_tokens": 150_000, "output_tokens": 8_000}}
@@ -16,5 +16,5 @@ try:
     for chapter in range(1, 1000):
         prompt = {"role": "user", "content": f"Write chapter {chapter}."}
         client.messages.create(model="claude-sonnet-4-6", max_tokens=8_000, messages=[prompt])
-except Stopped as stop:
-    print("Stopped:", stop.detail, stop.url)
+except Capped as cap:
+    print("Capped:", cap.detail)

@@ -34,15 +34,21 @@ def is_ours(module):
 
 
 def attributes_and_imports():
-    """Private attributes that a file reads but does not define, and imports from private modules."""
+    """Private attributes that a file reads but does not define, and imports from private modules.
+
+    What it reads on `self` may also be defined by a base class in the same folder.
+    """
+    inherited, in_folder = set(), set()
     for path in (path for package in PACKAGES for path in (ROOT / package).rglob("*.py")):
-        read, defined = set(), set()
+        read, read_on_self, defined = set(), set(), set()
         for node in ast.walk(ast.parse(path.read_text())):
             match node:
                 case ast.Attribute(ctx=ast.Store(), value=ast.Name("self" | "cls"), attr=name):
                     defined.add(name)
                 case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.Name(name, ast.Store()):
                     defined.add(name)
+                case ast.Attribute(value=ast.Name("self"), attr=name) if is_private(name):
+                    read_on_self.add(name)
                 case ast.Attribute(attr=name) if is_private(name):
                     read.add(name)
                 case ast.ImportFrom(str(module), names) if not is_ours(module):
@@ -50,6 +56,9 @@ def attributes_and_imports():
                     if "internal" in parts or any(map(is_private, parts)):
                         yield module
         yield from read - defined - DOCUMENTED
+        inherited |= {(path.parent, name) for name in read_on_self - DOCUMENTED}
+        in_folder |= {(path.parent, name) for name in defined}
+    yield from (name for _, name in inherited - in_folder)
 
 
 def overridden_methods():

@@ -10,14 +10,14 @@ from breaker.jobs import health
 from breaker.store.models import Scope
 
 
-class WarningSerializer(fields.Output):
+class NoticeSerializer(fields.Output):
     code = serializers.CharField(help_text="Such as `no_channel`, `drill_failed` or `audit_broken`.")
     detail = serializers.CharField(source="text")
     fleet = fields.TextOrNull(help_text="The first fleet that it is about.")
 
 
 class WarningsSerializer(fields.Output):
-    results = WarningSerializer(many=True)
+    results = NoticeSerializer(many=True)
 
 
 class WarningQuery(fields.Query):

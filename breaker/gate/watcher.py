@@ -41,7 +41,9 @@ class Watcher:
         return found[caller.fleet_id]
 
     async def sleep(self, fleet_id: int, seen: Stamps, alarm: asyncio.Event) -> None:
-        """Until the fleet's stops may differ from those `seen`, or something else sets `alarm`."""
+        """Until the fleet's stops may differ from those `seen`, `alarm` is set, or the server stops."""
+        if self.closing:
+            return
         key = (fleet_id, seen)
         self._sleepers.setdefault(key, set()).add(alarm)
         if self._watching is None:

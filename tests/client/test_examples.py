@@ -18,6 +18,8 @@ def test_the_example_is_stopped(fleet, example):
     last_line = done.stdout.splitlines()[-1]
     if example.name == "supervised.sh":
         assert (last_line, history(fleet, None, "outcome")) == ("Stopped: exit status 124", [("error",)])
+    elif example.name == "anthropic_client.py":
+        assert last_line.startswith("Capped:") and "burn-rate" in last_line
     else:
         assert last_line.startswith("Stopped:")
         assert any(trip["id"] in last_line for trip in fleet.list("trips"))

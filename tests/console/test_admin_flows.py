@@ -79,7 +79,7 @@ def test_the_log_is_filtered_and_exported(server, open_console):
     fleet.ask("billing", cost=9).expect(423)
     server.operator.kill(fleet, subject="agent:<b>mailer</b>", reason="=1+1")
     console = open_console(server, server.operator).go(f"/audit/?fleet={fleet.name}")
-    console.sees("Chain intact")
+    console.sees(re.compile("Chain intact|No damage found"))  # the latter once the shared log is long
     console.sees("agent:<b>mailer</b>")
     console.check()
 

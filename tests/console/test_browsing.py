@@ -39,6 +39,8 @@ def test_an_agent_and_its_run(open_console, server):
     console.sees("Paused run r/1")
     assert fleet.ask(run="r/1").reason == "open"
 
+    if console.control("More").count():
+        console.press("More")
     console.press("Runs")
     console.sees("Stopped")
     console.check()

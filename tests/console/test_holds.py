@@ -28,7 +28,8 @@ def words(response):
     return " ".join(re.sub("<[^>]+>", " ", response.text).split())
 
 
-def test_a_person_approves_one_call_of_a_real_agent_and_denies_the_next(server, open_console):
+def test_a_person_approves_one_call_of_a_real_agent_and_denies_the_next(own_server, open_console):
+    server = own_server  # Now lists only so many holds, and the shared server has other tests'
     fleet = server.fleet(WIRES)
     breaker = Breaker("payments", url=server.url, token=fleet.token)
     console = open_console(server, server.operator).go("/holds/?show=waiting")

@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 from msgspec.structs import replace
 
-from breaker.engine.errors import Invalid
+from breaker.engine.errors import Invalid, NotFound
 from breaker.engine.parsing import parse_policy, starter_text
 from breaker.engine.policy.file.rewriting import with_limit, with_rules
 
@@ -36,7 +36,14 @@ def test_a_new_limit_changes_nothing_else():
     assert with_limit(TEXT, "d", Decimal(90)) == TEXT.replace("2 hours", "90s")
 
 
-@pytest.mark.parametrize(("name", "limit"), [("a", 5), ("c", 5), ("b", 7), ("nobody", 5)])
-def test_a_limit_that_is_shared_or_impossible_is_left_to_the_editor(name, limit):
-    with pytest.raises(Invalid):
+def test_an_inherited_limit_is_overridden_in_that_rule_alone():
+    limits = [rule.limit for rule in parse_policy(with_limit(TEXT, "c", Decimal(5))).rules]
+    assert (limits[0], limits[2]) == (1000, 5)
+
+
+@pytest.mark.parametrize(
+    ("name", "limit", "error"), [("a", 5, Invalid), ("b", 7, Invalid), ("nobody", 5, NotFound)]
+)
+def test_a_limit_that_is_shared_or_impossible_is_left_to_the_editor(name, limit, error):
+    with pytest.raises(error):
         with_limit(TEXT, name, Decimal(limit))

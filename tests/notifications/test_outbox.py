@@ -1,7 +1,9 @@
 import pytest
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
+from breaker.engine import clock
 from breaker.engine.commands import SYSTEM
 from breaker.jobs.notifications.retention import forget_deliveries
 from breaker.store import audit, channels, kills
@@ -86,7 +88,10 @@ def test_deleting_a_channel_drops_its_queue_and_is_on_the_record(shop, inbox):
     assert AuditEntry.objects.filter(kind="channel_deleted", actor="ana").count() == 1
 
 
-def test_retention_takes_what_was_delivered_or_refused_for_a_week(shop, inbox, other_inbox, wait, caplog):
+def test_retention_takes_what_was_delivered_or_refused_for_a_week(
+    shop, inbox, other_inbox, wait, caplog, monkeypatch
+):
+    monkeypatch.setattr(clock, "now", lambda: clock.from_datetime(timezone.now()))
     working, dead = shop.channel(inbox.url), shop.channel(other_inbox.url)
     other_inbox.status = 500
     shop.trip("first")

@@ -13,7 +13,7 @@ from tests.support.sessions import Session
 PHONE = {"width": 375, "height": 740}
 DESKTOP = {"width": 1280, "height": 800}
 
-DEADLINE_MS = 120_000  # it only bounds a failing test
+DEADLINE_MS = 60_000  # it only bounds a failing test
 # What htmx logs when a live update is cut short, which the page is built for.
 CUT_SHORT = r"^htmx:(afterRequest|sendAbort|timeout)\b"
 

@@ -49,6 +49,11 @@ class Server:
         """Another server, not yet started, on the same database with the same keys and people."""
         twin = Server(self.folder / f"twin-{uuid.uuid4().hex[:6]}", **options)
         twin.env, twin.home, twin._people = self.env, self.home, self._people
+        if self.process and "BREAKER_DATABASE_URL" in self.env:  # as if on another machine
+            twin.home = shutil.copytree(
+                self.home, twin.folder / "home", ignore=shutil.ignore_patterns("*.url")
+            )
+            twin.env = self.env | {"BREAKER_HOME": str(twin.home)}
         return twin
 
     def copy(self, folder):

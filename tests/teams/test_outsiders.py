@@ -92,8 +92,12 @@ SCOPED = """
     policy/versions/<number>
     policy/edit
     policy/check
-    policy/limit?rule=errors&limit=3 policy/versions/1/restore policy/new-starter policy/rules/add
-    policy/rules/change?rule=errors policy/rules/remove?rule=errors
+    policy/limit?rule=errors&limit=3
+    policy/versions/<number>/restore
+    policy/new-starter
+    policy/rules/add
+    policy/rules/change?rule=errors
+    policy/rules/remove?rule=errors
     policy/backtest
     tuning
     tuning/readings
@@ -121,6 +125,7 @@ INSTALLATION = """
 NO_FLEET = """
     api
     api/schema
+    api/policy.schema.json
     api/docs
     accounts/login
     accounts/login/code
@@ -177,6 +182,7 @@ def furnish(make_fleet, name):
         hold = agents.ask(**named, action="wire", args={"to": f"{name}-bank"}).hold
         agents.ask(**named, action=f"{name}-in-flight")
         agents.report({}, {}, **named, error=f"{name}-error")
+    fleets.save(name, fleets.current_version(fleet).text + "\n# So that version 1 can be restored.", by)
     Drill.objects.create(fleet=fleet, actor=by.name, policy_version=1, passed=False, summary=name, checks=[])
     upstream, _ = upstreams.save(fleet, f"{name}-models", by, api="openai", url="http://127.0.0.1:1/v1")
     return {

@@ -126,7 +126,9 @@ def test_healthy_work_is_left_alone(name):
 def test_a_loop_stops_its_run_and_says_what_repeated():
     [trip] = trips(LOOPS["two calls alternate"][0])
     assert (trip.subject, trip.rule) == ("run:r", "loop")
-    assert "called b with the same arguments 3 times and got the same result, and also repeated a" in trip.detail
+    assert (
+        "called b with the same arguments 3 times and got the same result, and also repeated a" in trip.detail
+    )
 
 
 def test_steps_that_have_left_the_window_do_not_count():
