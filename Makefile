@@ -33,7 +33,7 @@ $(BIN)/python:
 .venv/.run: pyproject.toml requirements.txt | $(BIN)/python
 	@echo "Installing Breaker into .venv ..."
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check -r requirements.txt -e .
-	@$(BIN)/python -m compileall -q breaker dashboard
+	@$(BIN)/python -m compileall -q breaker dashboard client/breaker_client
 	@touch $@
 
 .venv/.dev: .venv/.run requirements-dev.txt client/pyproject.toml client/requirements-dev.txt

@@ -301,7 +301,8 @@ def test_the_walk_reaches_real_things(ours):
     """Or a wrong value in `furnish` would pass for a fleet that is well hidden."""
     visitor = Visitor(member("admin"))
     for route in (NAMED + SCOPED).split():
-        assert visitor.send("GET", route, ours)[0] in (200, 403, 405), route
+        expected = (302,) if route == "policy/new-starter" else (200, 403, 405)  # no older starter here
+        assert visitor.send("GET", route, ours)[0] in expected, route
 
 
 def test_a_kill_of_all_fleets_shows_nothing_of_their_work(ours, make_fleet):
