@@ -31,6 +31,7 @@ STREAMS, STARTED_TOGETHER = 1_000, 50
 LIMIT_MB, KILL_SECONDS = 400, 0.5
 CALLS_BY_STEPS = {20: 60, 200: 30, 2_000: 10, 20_000: 5}
 DIRECT, BREAKER, PEER = "Direct", "Breaker", "LiteLLM"
+CONNECTIONS = {BREAKER: 64, PEER: 8}  # 8 fill the peer's core. At 64, none of its streams ends in a round.
 PEER_KEY = "sk-made-up"
 PEER_OFFLINE = ("LOCAL_MODEL_COST_MAP", "LOCAL_ANTHROPIC_BETA_HEADERS", "LOCAL_AUTOROUTER_PRESETS")
 PEER_OFFLINE += ("LOCAL_BLOG_POSTS", "LOCAL_POLICY_TEMPLATES", "TELEMETRY_DISABLED")
@@ -109,11 +110,13 @@ def rates(targets, folder):
         body.write_bytes(conversation(steps, stream=steps > 0))
         calls = {name: partial(calls_from_wrk, *target, body) for name, target in targets.items()}
         alone = load.in_turns({name: partial(call, 1) for name, call in calls.items()})
-        together = load.in_turns({name: partial(call, 64) for name, call in calls.items() if name != DIRECT})
+        together = load.in_turns(
+            {name: partial(call, CONNECTIONS[name]) for name, call in calls.items() if name != DIRECT}
+        )
         added = {name: alone[name].median_ms - alone[DIRECT].median_ms for name in together}
         print(f"  {title}")
         for name, result in together.items():
-            print(f"    {name:8}{result.rate:7,.0f}/s at 64 connections, {added[name]:5.1f} ms added at one")
+            print(f"    {name:8}{result.rate:7,.0f}/s, and {added[name]:5.1f} ms added to a lone call")
         if PEER in together:
             rate, latency = together[BREAKER].rate / together[PEER].rate, added[PEER] / added[BREAKER]
             print(f"    {rate:.1f}x the rate, with 1/{latency:.1f} of the added latency")
