@@ -104,10 +104,11 @@ def values_for(kill, user):
     from breaker.store.models import HoldRow, TripRow, Upstream
     from dashboard.queries import groups
 
+    largest = max(groups.current(TripRow.objects.all()), key=lambda group: group.size)
     return {
         "week": f"first={datetime.now(UTC) - timedelta(days=8):%Y-%m-%d}",
         "trip": TripRow.objects.current().filter(subject=f"agent:{BUSY_AGENT}").get().id,
-        "group": max(groups.current(), key=lambda group: group.size).url.partition("?")[2],
+        "group": largest.url.partition("?")[2],
         "hold": HoldRow.objects.latest("at").id,
         "upstream": Upstream.objects.get().id,
         "kill": kill.id,
