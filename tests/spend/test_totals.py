@@ -1,7 +1,7 @@
 """The totals equal the booked actions, whatever happened to them."""
 
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from zoneinfo import ZoneInfo
@@ -90,6 +90,14 @@ def test_the_totals_equal_the_sum_of_the_booked_actions(db, wait, seed):
     assert {
         group: {name: getattr(one, name) for name in report.FIGURES} for group, one in found.rows
     } == expected
+
+    summarized = defaultdict(Counter)
+    for (day, _, _, customer), figures in expected.items():
+        summarized[day, customer].update(figures)
+    found = report.report([fleet.row], ["day", "labels.customer"], *EVER)
+    assert {
+        group: {name: getattr(one, name) for name in report.FIGURES} for group, one in found.rows
+    } == summarized
 
 
 def test_a_correction_finds_its_day_after_the_time_zone_has_changed(db, wait):

@@ -1,10 +1,10 @@
 """The backfill writes what the ledger would have written."""
 
 from breaker.store import upgrading
-from breaker.store.models import RunCost, SpendTotal, SpendValue, SubjectRow, TripRow
+from breaker.store.models import RunCost, SpendSummary, SpendTotal, SpendValue, SubjectRow, TripRow
 from tests.support.stored import StoredFleet
 
-TOTALS = (SpendTotal, RunCost, SpendValue)
+TOTALS = (SpendTotal, SpendSummary, RunCost, SpendValue)
 
 
 def rows():

@@ -8,7 +8,7 @@ from breaker.store.models.holds import HoldRow
 from breaker.store.models.idempotency import StoredAnswer
 from breaker.store.models.jobs import JobRun
 from breaker.store.models.kills import Kill
-from breaker.store.models.spend import RefusalTotal, RunCost, SpendTotal, SpendValue
+from breaker.store.models.spend import RefusalTotal, RunCost, SpendSummary, SpendTotal, SpendValue
 from breaker.store.models.subjects import MarkRow, SubjectRow
 from breaker.store.models.tokens import Token
 from breaker.store.models.trips import TripRow
@@ -35,6 +35,7 @@ __all__ = [
     "Role",
     "RunCost",
     "Scope",
+    "SpendSummary",
     "SpendTotal",
     "SpendValue",
     "StoredAnswer",

@@ -26,14 +26,11 @@ class DailyCost(FleetDay):
         abstract = True
 
 
-class SpendTotal(DailyCost):
+class DailySpend(DailyCost):
     """An action counts in one row with no label, and again in one row for each of its labels."""
 
     label = models.TextField()
     value = models.TextField(help_text="The label's value.")
-    agent = models.TextField()
-    model = models.TextField()
-    action = models.TextField()
     estimated = models.BooleanField()
     actions = models.BigIntegerField()
     tokens = models.BigIntegerField()
@@ -42,11 +39,35 @@ class SpendTotal(DailyCost):
     output = models.BigIntegerField()
 
     class Meta:
+        abstract = True
+
+
+class SpendTotal(DailySpend):
+    agent = models.TextField()
+    model = models.TextField()
+    action = models.TextField()
+
+    class Meta:
         db_table = "store_spend"
         constraints = [models.UniqueConstraint(fields=["fleet", "label", "day", "key"], name="spend_key")]
+        # Without the digest, a report reads rows in the order of the table, which is three times as fast.
+        indexes = [models.Index(fields=["fleet", "label", "day"], name="spend_day")]
 
     def __str__(self) -> str:
         return f"{self.day} {self.agent}"
+
+
+class SpendSummary(DailySpend):
+    """The totals of all agents, models and actions together, so that most reports read few rows."""
+
+    class Meta:
+        db_table = "store_spend_summary"
+        constraints = [
+            models.UniqueConstraint(fields=["fleet", "label", "day", "key"], name="spend_summary_key")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.day} {self.label}:{self.value}"
 
 
 class SpendValue(FleetDay):

@@ -15,7 +15,7 @@ from breaker.engine.errors import Invalid
 from breaker.engine.names import clean_label_key
 from breaker.engine.wording import advice, quoted
 from breaker.store import spreadsheets
-from breaker.store.models import Fleet, SpendTotal
+from breaker.store.models import Fleet, SpendSummary, SpendTotal
 from breaker.store.spend.money import NANODOLLARS, to_dollars
 from breaker.store.spend.periods import Period, today_in
 from breaker.store.spend.totals import COUNTS
@@ -99,7 +99,8 @@ def parse_grouping(text: str) -> tuple[str, ...]:
 def report(
     fleets: Iterable[Fleet], by: Sequence[str] = (), since: date | None = None, until: date | None = None
 ) -> Report:
-    rows = _within(fleets, since, until)
+    table = SpendSummary if {"agent", "model", "action"}.isdisjoint(by) else SpendTotal
+    rows = table.objects.filter(_within(fleets, since, until))
     plain = [name for name in by if name in _COLUMNS]
     if len(plain) == len(by):
         groups = _grouped(rows.filter(label=""), [_COLUMNS[name] for name in by])
@@ -118,7 +119,7 @@ def _parse_name(word: str) -> str:
     return name
 
 
-def _within(fleets: Iterable[Fleet], since: date | None, until: date | None) -> QuerySet[SpendTotal]:
+def _within(fleets: Iterable[Fleet], since: date | None, until: date | None) -> Q:
     """Fleets in different time zones may be in different months."""
     by_period = defaultdict(list)
     for fleet in fleets:
@@ -126,10 +127,10 @@ def _within(fleets: Iterable[Fleet], since: date | None, until: date | None) -> 
     wanted = Q(pk__in=[])
     for period, ids in by_period.items():
         wanted |= Q(fleet__in=ids, day__gte=period.since, day__lt=period.until)
-    return SpendTotal.objects.filter(wanted)
+    return wanted
 
 
-def _by_label(rows: QuerySet[SpendTotal], by: Sequence[str]) -> dict[Group, Figures]:
+def _by_label(rows: QuerySet[Any], by: Sequence[str]) -> dict[Group, Figures]:
     """Actions that lack the label are what remains of all actions after those that have it."""
     place = next(index for index, name in enumerate(by) if name not in _COLUMNS)
     columns = [_COLUMNS.get(name, F("value")) for name in by]
@@ -141,7 +142,7 @@ def _by_label(rows: QuerySet[SpendTotal], by: Sequence[str]) -> dict[Group, Figu
     return groups
 
 
-def _grouped(rows: QuerySet[SpendTotal], columns: Sequence[Any]) -> dict[Group, Figures]:
+def _grouped(rows: QuerySet[Any], columns: Sequence[Any]) -> dict[Group, Figures]:
     named = {f"group_{index}": column for index, column in enumerate(columns)}
     sums = [Sum(column) for column in ("dollars", "nanodollars", *COUNTS)]
     found = rows.annotate(**named).values_list(*named, "estimated").annotate(*sums).order_by()

@@ -16,7 +16,7 @@ from breaker.engine.clock import Instant
 from breaker.engine.pricing.prices import Usage
 from breaker.engine.state.actions import Action
 from breaker.engine.state.windows import Day
-from breaker.store.models import RefusalTotal, RunCost, SpendTotal
+from breaker.store.models import RefusalTotal, RunCost, SpendSummary, SpendTotal
 from breaker.store.models.actions import label_lines
 from breaker.store.spend.money import NANODOLLARS, to_nanodollars
 from breaker.store.spend.values import OTHER, Value, over_the_limit
@@ -82,7 +82,9 @@ def write(changes: Iterable[Changes]) -> None:
             _add_to(refusals, (one.fleet_id, day, refusal.reason, refusal.rule or ""), (estimate, 1))
         one.entries, one.refusals = [], []
     if entries:
-        _TOTALS.write(_rows(_totals(entries)))
+        totals = _totals(entries)
+        _TOTALS.write(_rows(totals))
+        _SUMMARIES.write(_rows(_summaries(totals)))
         _RUN_COSTS.write(_rows(_run_costs(entries)))
     if refusals:
         _REFUSALS.write(_rows(refusals))
@@ -104,6 +106,13 @@ def _totals(entries: list[Entry]) -> Sums:
         for label, value in labels.items():
             _add_to(totals, (fleet_id, day, label, value, *names, estimated), sums)
     return totals
+
+
+def _summaries(totals: Sums) -> Sums:
+    summaries: Sums = {}
+    for (fleet_id, day, label, value, _, _, _, estimated), sums in totals.items():
+        _add_to(summaries, (fleet_id, day, label, value, estimated), sums)
+    return summaries
 
 
 def _values(entries: list[Entry]) -> set[Value]:
@@ -173,5 +182,6 @@ def _adding(model: Any, columns: tuple[str, ...], unique: tuple[str, ...], count
 
 
 _TOTALS = _adding(SpendTotal, ("label", "value", "agent", "model", "action", "estimated"), ("label",), COUNTS)
+_SUMMARIES = _adding(SpendSummary, ("label", "value", "estimated"), ("label",), COUNTS)
 _RUN_COSTS = _adding(RunCost, ("run", "agent", "model", "action", "labels"), ("run",), ())
 _REFUSALS = _adding(RefusalTotal, ("reason", "rule"), (), ("asks",))
