@@ -40,10 +40,13 @@ def measure():
     from breaker.engine.parsing import parse_ask
     from breaker.jobs.notifications import schedule
     from breaker.store import channels, decisions, fleets, ledger
-    from breaker.store.models import ActionRow, Delivery
+    from breaker.store.accounts.access import Access
+    from breaker.store.models import ActionRow, Delivery, User
+
+    viewer = User.objects.create(username="monitor", role="viewer")
 
     def scrape():
-        generate_latest(Snapshot())
+        generate_latest(Snapshot(Access(viewer)))
 
     def look():
         list(schedule.due(timezone.now()))
