@@ -15,6 +15,7 @@ import django
 from breaker.cli import COMMANDS, parser_for
 from breaker.engine.policy.file.fields import RULE_FIELDS, Field
 from breaker.engine.signals import SIGNALS, Budget, Signal
+from breaker.engine.wording import listed
 
 PAGES = sorted((Path(__file__).parents[1] / "docs/reference").glob("*.md"))
 PART = re.compile(r"(<!-- generated:(\w+) -->\n).*?(<!-- /generated -->)", re.DOTALL)
@@ -116,8 +117,7 @@ def _needs(security: list[dict[str, list[str]]]) -> str:
 
 
 def _listed(names: Iterable[str], conjunction: str) -> str:
-    *first, last = [f"`{name}`" for name in names]
-    return f"{', '.join(first)} {conjunction} {last}" if first else last
+    return listed((f"`{name}`" for name in names), conjunction)
 
 
 def _table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
