@@ -50,9 +50,13 @@ def test_the_tests_behind_the_guarantees_exist():
     assert [name for path, name in named if f"def {name}(" not in (ROOT / "tests" / path).read_text()] == []
 
 
+def shell_blocks(page):
+    return re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)
+
+
 def commands(page, server):
     """A page's shell blocks, but for those that set up a checkout."""
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+    blocks = shell_blocks(ROOT / "docs" / page)
     script = re.sub(r"^(make run|\. \.venv/bin/activate).*\n", "", "".join(blocks), flags=re.MULTILINE)
     return script.replace("http://127.0.0.1:8000", server.url)
 
@@ -93,9 +97,7 @@ for _ in range(30):
 
 
 def test_the_readmes_first_three_lines_stop_a_coding_agent_that_loops(own_server):
-    start, *lines = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[
-        0
-    ].splitlines()
+    start, *lines = shell_blocks(ROOT / "README.md")[0].splitlines()
     assert start.startswith("make run") and len(lines) == 2
     [token] = eventually(lambda: re.findall(r"Agent token +(\S+)", own_server.process.output))
     (own_server.folder / ".venv").symlink_to(BIN.parent)

@@ -74,12 +74,13 @@ def test_an_edit_that_was_overtaken_keeps_its_draft(server, open_console):
     expect(console.page.get_by_label("Reason")).to_have_value("More room")
 
 
-def test_the_log_is_filtered_and_exported(server, open_console):
+def test_the_log_is_filtered_and_exported(own_server, open_console):
+    server = own_server  # the page checks only a short log whole
     fleet = server.fleet(BUDGET)
     fleet.ask("billing", cost=9).expect(423)
     server.operator.kill(fleet, subject="agent:<b>mailer</b>", reason="=1+1")
     console = open_console(server, server.operator).go(f"/audit/?fleet={fleet.name}")
-    console.sees(re.compile("Chain intact|No damage found"))  # the latter once the shared log is long
+    console.sees("Chain intact")
     console.sees("agent:<b>mailer</b>")
     console.check()
 

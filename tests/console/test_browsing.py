@@ -39,8 +39,7 @@ def test_an_agent_and_its_run(open_console, server):
     console.sees("Paused run r/1")
     assert fleet.ask(run="r/1").reason == "open"
 
-    if console.control("More").count():
-        console.press("More")
+    console.show_all_sections()
     console.press("Runs")
     console.sees("Stopped")
     console.check()
@@ -96,8 +95,7 @@ def test_every_section_and_another_fleet_can_be_reached(open_console, server):
     console.press(second.name)
     console.sees("stranger")
 
-    if console.control("More").count():
-        console.press("More")
+    console.show_all_sections()
     for section in (label for group in SECTIONS.values() for label in group.values() if label != "Now"):
         expect(console.control(section)).to_be_in_viewport()
     console.check()

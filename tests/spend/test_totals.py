@@ -34,8 +34,13 @@ def wait(monkeypatch):
     return wait
 
 
+def reported(fleet, *by):
+    rows = report.report([fleet.row], by, *EVER).rows
+    return {group: {name: getattr(one, name) for name in report.FIGURES} for group, one in rows}
+
+
 def costs(fleet, *by):
-    return {group: figures.cost for group, figures in report.report([fleet.row], by, *EVER).rows}
+    return {group: figures["cost"] for group, figures in reported(fleet, *by).items()}
 
 
 def random_call(dice):
@@ -85,19 +90,13 @@ def test_the_totals_equal_the_sum_of_the_booked_actions(db, wait, seed):
     retention.forget_actions()
     assert not ActionRow.objects.exists() and not RunCost.objects.exists()
 
-    found = report.report([fleet.row], ["day", "agent", "model", "labels.customer"], *EVER)
     assert len(expected) > 20
-    assert {
-        group: {name: getattr(one, name) for name in report.FIGURES} for group, one in found.rows
-    } == expected
+    assert reported(fleet, "day", "agent", "model", "labels.customer") == expected
 
     summarized = defaultdict(Counter)
     for (day, _, _, customer), figures in expected.items():
         summarized[day, customer].update(figures)
-    found = report.report([fleet.row], ["day", "labels.customer"], *EVER)
-    assert {
-        group: {name: getattr(one, name) for name in report.FIGURES} for group, one in found.rows
-    } == summarized
+    assert reported(fleet, "day", "labels.customer") == summarized
 
 
 def test_a_correction_finds_its_day_after_the_time_zone_has_changed(db, wait):

@@ -53,6 +53,11 @@ class Console:
         with self._following(control):
             control.click()
 
+    def show_all_sections(self):
+        """On a phone, most of the navigation is behind a menu."""
+        if self.control("More").count():
+            self.press("More")
+
     def press_twice(self, name):
         """The server hears two taps, and the browser shows only the answer to the second."""
 

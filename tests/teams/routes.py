@@ -1,0 +1,133 @@
+"""Every route and page, as in urls.py but without slashes at the ends. A new one must be listed here."""
+
+# The address names something of one fleet. `furnish` gives a value for each parameter.
+NAMED = """
+    api/v1/trips/<trip_id>
+    api/v1/trips/<trip_id>/acknowledge
+    api/v1/trips/<trip_id>/probe
+    api/v1/trips/<trip_id>/reauthorize
+    api/v1/holds/<hold_id>
+    api/v1/holds/<hold_id>/approve
+    api/v1/holds/<hold_id>/deny
+    api/v1/kills/<kill_id>
+    api/v1/kills/<kill_id>/release
+    api/v1/fleets/<name>
+    api/v1/fleets/<name>/versions
+    api/v1/fleets/<name>/versions/<version>
+    api/v1/fleets/<name>/upstreams
+    api/v1/fleets/<name>/upstreams/<upstream>
+    api/v1/fleets/<name>/members
+    api/v1/fleets/<name>/members/<user>
+    api/v1/tokens/<token_id>
+    api/v1/channels/<channel_id>
+    api/v1/channels/<channel_id>/test
+    trips/<trip_id>
+    holds/<hold_id>
+    kills/<kill_id>/release
+    settings/fleets/<name>
+    settings/fleets/<name>/members
+    settings/fleets/<name>/members/<user_id>/remove
+    settings/tokens/<token_id>/revoke
+    settings/upstreams/<upstream_id>
+    settings/upstreams/<upstream_id>/edit
+    settings/upstreams/<upstream_id>/delete
+    settings/channels/<channel_id>/test
+    settings/channels/<channel_id>/delete
+"""
+# Covers the person's fleets, or the one in `?fleet=`.
+SCOPED = """
+    api/v1/trips
+    api/v1/trips/acknowledge
+    api/v1/trips/probe
+    api/v1/trips/reauthorize
+    api/v1/kills
+    api/v1/holds
+    api/v1/meters
+    api/v1/spend
+    api/v1/spend?format=csv&by=fleet,agent
+    api/v1/actions
+    api/v1/audit
+    api/v1/fleets
+    api/v1/tokens
+    api/v1/channels
+    api/v1/warnings
+    api/v1/me
+    metrics
+    ?
+    status
+    holds
+    kills
+    trips
+    trips/pause
+    trips/group?rule=errors
+    agents
+    agents/detail?name=bot
+    runs
+    runs/detail?name=first
+    subjects/detail?name=fleet
+    spend
+    spend?format=csv&by=fleet
+    spend/runs?by=agent&value=bot
+    handoffs
+    policy
+    policy/versions/<number>
+    policy/edit
+    policy/check
+    policy/limit?rule=errors&limit=3
+    policy/versions/<number>/restore
+    policy/new-starter
+    policy/rules/add
+    policy/rules/change?rule=errors
+    policy/rules/remove?rule=errors
+    policy/backtest
+    tuning
+    tuning/readings
+    readiness
+    readiness/drill
+    readiness/schedule
+    audit
+    audit/export.csv
+    audit/export.jsonl
+    settings
+    settings/tokens
+    settings/channels
+    settings/upstreams
+    accounts
+"""
+# For the roles of the whole installation.
+INSTALLATION = """
+    api/v1/audit/verification
+    settings/people
+    settings/people/<user_id>
+    settings/people/<user_id>/reset
+    settings/people/<user_id>/remove-totp
+"""
+# Holds nothing of any fleet.
+NO_FLEET = """
+    api
+    api/schema
+    api/policy.schema.json
+    api/docs
+    accounts/login
+    accounts/login/code
+    accounts/logout
+    accounts/inactive
+    accounts/confirm
+    accounts/confirm/code
+    accounts/password
+    accounts/password/<uidb36>-<key>
+    accounts/totp
+    accounts/totp/remove
+    accounts/recovery-codes
+    accounts/recovery-codes/new
+    accounts/sso
+    accounts/<provider_id>/callback
+    healthz
+"""
+# Answered in front of Django, for an agent's token, which belongs to one fleet.
+FOR_AGENTS = """
+    api/v1/permits
+    api/v1/reports
+    api/v1/status
+    v1/traces
+"""
