@@ -52,3 +52,8 @@ def waiting_hold(fleet, asking=None):
 
 async def forever():
     await asyncio.Event().wait()
+
+
+def is_kill(stop):
+    """The wording depends on whether an ask or the long poll met the kill first. The reason does not."""
+    return stop.reason == "killed"

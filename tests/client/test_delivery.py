@@ -4,7 +4,7 @@ from decimal import Decimal
 import pytest
 
 from breaker_client import Stopped
-from tests.client.helpers import forever, history, in_background, run
+from tests.client.helpers import forever, history, in_background, is_kill, run
 from tests.support import eventually
 
 
@@ -40,7 +40,7 @@ def test_through_an_outage(own_server, connect, monkeypatch):
             own_server.operator.kill(fleet)
             await forever()
 
-    with pytest.raises(Stopped, match="killed"):
+    with pytest.raises(Stopped, check=is_kill):
         run(across_the_restart())
     assert fleet.used("budget", "fleet") == Decimal("0.75")
     assert {("before", "ok"), ("during", "ok")} <= set(history(fleet, breaker, "action", "outcome"))

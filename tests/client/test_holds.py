@@ -4,7 +4,7 @@ import time
 import pytest
 
 from breaker_client import Breaker, BreakerError, Capped, Denied, Stopped
-from tests.client.helpers import history, in_background, run, waiting_hold
+from tests.client.helpers import history, in_background, is_kill, run, waiting_hold
 from tests.support import eventually
 
 WIRES = "name: wires, signal: actions, match: {action: wire}, limit: 0, effect: hold"
@@ -70,7 +70,7 @@ def test_a_kill_ends_the_wait(fleet, breaker, operator):
     waiting_hold(fleet, calling)
     operator.kill(fleet)
 
-    with pytest.raises(Stopped, match="killed"):
+    with pytest.raises(Stopped, check=is_kill):
         calling.result(60)
 
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 
 from breaker_client import Breaker, RunStopped, Stopped
-from tests.client.helpers import forever, history, run
+from tests.client.helpers import forever, history, is_kill, run
 from tests.support import eventually
 
 
@@ -74,7 +74,7 @@ def test_a_kill_ends_an_async_generator_but_not_its_consumers_work(fleet, breake
             consumed.append(True)
 
     consumed = []
-    with pytest.raises(Stopped, match="killed"):
+    with pytest.raises(Stopped, check=is_kill):
         run(main())
 
     assert consumed
@@ -88,7 +88,7 @@ def test_a_kill_ends_an_action_that_ignored_its_timeout(fleet, breaker, operator
                 await forever()
             await asyncio.gather(forever(), asyncio.to_thread(operator.kill, fleet))
 
-    with pytest.raises(Stopped, match="killed"):
+    with pytest.raises(Stopped, check=is_kill):
         run(main())
 
 

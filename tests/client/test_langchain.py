@@ -5,7 +5,7 @@ import time
 import pytest
 
 from breaker_client import RunStopped, Stopped
-from tests.client.helpers import forever, history, run
+from tests.client.helpers import forever, history, is_kill, run
 from tests.client.scripted import COST, PRICES
 from tests.support import eventually
 
@@ -172,7 +172,7 @@ def test_a_kill_cancels_a_running_tool(fleet, breaker, operator, build, subject)
 
     slow.awaited, log = True, []
     graph, config = build(breaker, [["slow"], "Done."], log, slow=slow)
-    with pytest.raises(RunStopped, match="killed"):
+    with pytest.raises(RunStopped, check=is_kill):
         run(main())
 
     assert log == ["model", "slow"]

@@ -6,7 +6,7 @@ import importlib
 import pytest
 
 from breaker_client import Capped, RunStopped
-from tests.client.helpers import forever, history, run
+from tests.client.helpers import forever, history, is_kill, run
 from tests.client.scripted import COST, PRICES
 
 
@@ -135,7 +135,7 @@ def test_a_kill_cancels_a_running_tool(fleet, breaker, operator, sdk, invoke, su
         return asyncio.gather(forever(), asyncio.to_thread(operator.kill, fleet, subject=subject))
 
     log = []
-    with pytest.raises(RunStopped, match="killed"):
+    with pytest.raises(RunStopped, check=is_kill):
         invoke(sdk.agent("bot", [["slow"], "Done."], log, slow=slow), breaker)
 
     assert log == ["model", "slow"]

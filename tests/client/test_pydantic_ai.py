@@ -4,7 +4,7 @@ import importlib
 import pytest
 
 from breaker_client import RunStopped, Stopped
-from tests.client.helpers import forever, history, run
+from tests.client.helpers import forever, history, is_kill, run
 from tests.client.scripted import COST, PRICES
 
 
@@ -87,7 +87,7 @@ def test_a_kill_cancels_a_running_tool(fleet, breaker, operator, build):
         return asyncio.gather(forever(), asyncio.to_thread(operator.kill, fleet))
 
     log = []
-    with pytest.raises(RunStopped, match="killed"):
+    with pytest.raises(RunStopped, check=is_kill):
         invoke(build(breaker, [["slow"], "Done."], log, slow=slow), breaker)
 
     assert log == ["model", "slow"]

@@ -7,7 +7,7 @@ import pytest
 
 from breaker_client import Stopped
 from breaker_client.integrations.sdk import guard
-from tests.client.helpers import history, run
+from tests.client.helpers import history, is_kill, run
 from tests.client.scripted import COST, PRICES
 from tests.client.scripted.provider import WORDS, Provider
 from tests.support import eventually
@@ -164,7 +164,7 @@ def test_a_kill_cancels_a_request_in_flight(fleet, breaker, operator, provider, 
         await asyncio.gather(REQUESTS["chat"](make("chat", "Async")), asyncio.to_thread(kill))
 
     provider.stalls = True
-    with pytest.raises(Stopped, match="killed"):
+    with pytest.raises(Stopped, check=is_kill):
         run(main())
 
     assert history(fleet, breaker, "outcome") == [("cancelled",)]
