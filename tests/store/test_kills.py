@@ -56,3 +56,29 @@ def test_the_log_says_who_killed_through_what_and_what_was_in_flight(stored_flee
     entry = AuditEntry.objects.get(kind="killed")
     assert (entry.actor, entry.via, entry.reason) == ("ben", "token:7", "odd \ufffd\ufffd text")
     assert entry.data["in_flight"] == [{"id": permit.id, "agent": "bot", "action": "work", "run": "r"}]
+
+
+@pytest.mark.parametrize(
+    ("killed", "minutes"),
+    [
+        ((None, "fleet"), 5),
+        (("main", "agent:bot"), 5),
+        (("main", "run:r"), 5),
+        (("main", "agent:other"), 65),
+        (("second", "fleet"), 65),
+    ],
+)
+def test_a_runs_duration_leaves_out_the_kills_that_covered_it(stored_fleet, skip_ahead, killed, minutes):
+    fleet = stored_fleet("name: time, signal: duration, per: run, limit: 2h")
+    stored_fleet(STEPS, name="second")
+    fleet.ask(run="r")
+    skip_ahead(120)
+    overlapping = [kills.engage(actor, *killed)[0] for actor in (ANA, BEN)]
+    for kill in overlapping:
+        skip_ahead(1800)
+        kills.release(kill.id, ANA, "all clear")
+    skip_ahead(180)
+
+    for _ in range(2):
+        assert isinstance(fleet.ask(run="r"), Permit)
+        assert fleet.meter("time", "run:r")[0] // 60 == minutes

@@ -50,7 +50,7 @@ class Duration(Level):
         """Add the stretches since the run's last action in which this one would have been refused."""
         found = [run.held] if run.held else []
         for per, subject in step.rows.items():
-            found += step.editor.rows.released_kills.get(step.subjects[per], ())
+            found += step.editor.rows.released_kills(step.subjects[per])
             found += subject.waits if subject is not run else ()
         if found := waits.between(found, max(run.asked_at, run.first_at), step.at):
             run.waits = waits.merged([*run.waits, *found])

@@ -33,6 +33,10 @@ def _nobody(_: Iterable[Signature]) -> Container[Signature]:
     return ()
 
 
+def _never_killed(_subject: str) -> Sequence[Wait]:
+    return ()
+
+
 @dataclass
 class Rows:
     """One fleet's state. The engine never changes it: its caller absorbs each result's writes."""
@@ -43,11 +47,10 @@ class Rows:
     marks: Table[Mark] = field(default_factory=Table)
     holds: Table[Hold] = field(default_factory=Table)
     hold_ids: Table[str] = field(default_factory=Table)  # the latest for each binding
-    withdrawn: Callable[[Iterable[Signature]], Container[Signature]] = (
-        _nobody  # approvals that no longer count
-    )
+    # Which of some approvals no longer count.
+    withdrawn: Callable[[Iterable[Signature]], Container[Signature]] = _nobody
     kills: Mapping[str, Signature] = field(default_factory=dict)  # by subject
-    released_kills: Mapping[str, Sequence[Wait]] = field(default_factory=dict)  # the latest, by subject
+    released_kills: Callable[[str], Sequence[Wait]] = _never_killed  # when a subject was last killed
 
     def absorb(self, writes: "Writes") -> None:
         self.subjects.update(writes.subjects)

@@ -154,7 +154,6 @@ class Ledger:
         self.policy = policy_cache.policy_of(head)
         self.kill_cache = kill_cache.current(head.latches_stamp)
         self.rows = row_cache.cached.take(head.id, head.state_stamp)
-        self.rows.kills = self.kill_cache.kills_of(head.id)
         self.now = max(now, head.clock)
         self.events: list[Event] = []
         self.spend = totals.Changes(head.id, self.policy.days)
@@ -165,7 +164,7 @@ class Ledger:
         self._evidence = evidence.EvidenceCollector(head.id)
         self._changed = False
         self._rewinding = bool(head.rewinding)
-        self._correct_rows()
+        self._prepare_rows()
 
     @property
     def is_due(self) -> bool:
@@ -202,10 +201,8 @@ class Ledger:
     def forget(self) -> None:
         """Call this after deleting rows, so that no process goes on using its copies."""
         self.write()
-        kills = self.rows.kills
         self.rows = row_cache.read_through(self.head.id)
-        self.rows.kills = kills
-        self._correct_rows()
+        self._prepare_rows()
         self._changed = True
 
     def expire(self, limit: int) -> None:
@@ -250,8 +247,10 @@ class Ledger:
         self.absorb(writes)
         self.forget()
 
-    def _correct_rows(self) -> None:
-        """Rows may be dated in the future until the clock is back where it had been."""
+    def _prepare_rows(self) -> None:
+        self.rows.kills = self.kill_cache.kills_of(self.head.id)
+        self.rows.released_kills = partial(self.kill_cache.released, self.head.id)
+        # Rows may be dated in the future until the clock is back where it had been.
         rewind = Rewind(self.head.rewound_at, self.head.rewound_by)
         if self.head.clock < rewind.at + rewind.by:
             rewinding.correct_on_reading(self.rows, rewind, self.policy, lambda: self.now)

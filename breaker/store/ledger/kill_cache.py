@@ -2,11 +2,15 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 
 from breaker.engine import clock
 from breaker.engine.state.trips import Signature
+from breaker.engine.state.waits import WAITS_KEPT, Wait
 from breaker.store.models import Installation, Kill, Token
 from breaker.store.models.fleets import new_stamp
+
+RELEASED_KILLS_KEPT = 1000  # in all fleets together
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,20 @@ class KillCache:
 
     def kills_of(self, fleet_id: int) -> dict[str, Signature]:
         return self.kills.get(None, {}) | self.kills.get(fleet_id, {})
+
+    def released(self, fleet_id: int, subject: str) -> list[Wait]:
+        """When the subject's latest kills began and ended."""
+        return [*self._released.get((None, subject), ()), *self._released.get((fleet_id, subject), ())]
+
+    @cached_property
+    def _released(self) -> dict[tuple[int | None, str], list[Wait]]:
+        """Read only once a `duration` rule asks, so that it never delays a kill."""
+        latest = Kill.objects.filter(released_at__isnull=False).order_by("-released_at")[:RELEASED_KILLS_KEPT]
+        found: dict[tuple[int | None, str], list[Wait]] = defaultdict(list)
+        for fleet_id, subject, at, released_at in latest.values_list("fleet", "subject", "at", "released_at"):
+            if released_at and len(waits := found[fleet_id, subject]) < WAITS_KEPT:
+                waits.append((clock.from_datetime(at), clock.from_datetime(released_at)))
+        return dict(found)
 
 
 _cached = KillCache(None, {}, frozenset())
