@@ -11,6 +11,12 @@ Quantity: TypeAlias = int | Decimal
 ZERO = Decimal(0)
 LARGEST = Decimal(10**12)
 SMALLEST = Decimal("1e-9")
+_LONGEST_INTEGER = 100  # digits; reading one takes quadratic time, and reading a decimal does not
+
+
+def read_integer(digits: str) -> Quantity:
+    """For a JSON decoder's `parse_int`."""
+    return int(digits) if len(digits) <= _LONGEST_INTEGER else Decimal(digits)
 
 
 def exact(value: Decimal) -> Decimal:

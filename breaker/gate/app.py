@@ -38,7 +38,7 @@ class Gate:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
-            return await self._live(receive, send)
+            return await self._run_lifespan(receive, send)
         route = ROUTES.get(scope["path"].removesuffix("/"))
         if route is None:
             return await self._hand_over(scope, receive, send)
@@ -68,7 +68,7 @@ class Gate:
         with gil.switching_often():  # a costly page must not slow agents, nor agents a kill
             return await self._django(scope, replay, send)
 
-    async def _live(self, receive: Receive, send: Send) -> None:
+    async def _run_lifespan(self, receive: Receive, send: Send) -> None:
         await receive()
         self._end_long_polls_on(signal.SIGINT, signal.SIGTERM)
         self._on_start()

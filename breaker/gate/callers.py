@@ -42,7 +42,7 @@ def unknown_token() -> Unauthorized:
 class Callers:
     def __init__(self, decider: Decider) -> None:
         self._decider = decider
-        self._scribe = DatabaseThread("gate-scribe")  # a write may wait, and must hold up no read
+        self._writer = DatabaseThread("gate-token-use")  # a write may wait, and must hold up no read
         self._known: dict[bytes, Caller] = {}
         self._used: set[int] = set()  # the ids of tokens whose use is not written yet
         self._noting: asyncio.Task[None] | None = None
@@ -81,7 +81,7 @@ class Callers:
             while self._used:
                 used, self._used = self._used, set()
                 with suppress(Unavailable):
-                    await self._scribe.run(partial(_note_uses, used))
+                    await self._writer.run(partial(_note_uses, used))
                 await asyncio.sleep(NOTE_PAUSE_SECONDS)
         finally:
             self._noting = None

@@ -7,12 +7,12 @@ from decimal import Decimal
 from itertools import accumulate
 
 from breaker.engine.errors import Invalid, TooLarge
+from breaker.engine.quantities import read_integer
 
 MAX_BODY_BYTES = 4 * 1024 * 1024
 MAX_DEPTH = 64
 MAX_REPORTS = 1000
 
-_LONGEST_INTEGER = 100  # digits; reading one takes quadratic time, and reading a decimal does not
 _SPACE = re.compile(r"[ \t\n\r]*")
 _STEPS = bytes.maketrans(b"[{]},", b"\x01\x01\xff\xff\x00")  # as signed bytes: in, out and along
 _NOT_STRUCTURE = bytes(byte for byte in range(256) if byte not in b'[{]},"')
@@ -126,9 +126,5 @@ def _fraction(text: str) -> Decimal | float:
         return float(text)
 
 
-def _integer(text: str) -> int | Decimal:
-    return int(text) if len(text) <= _LONGEST_INTEGER else Decimal(text)
-
-
 # Faster parsers refuse what agents' tools really return: NaN, lone surrogates and raw newlines.
-_DECODER = json.JSONDecoder(parse_float=_fraction, parse_int=_integer, strict=False)
+_DECODER = json.JSONDecoder(parse_float=_fraction, parse_int=read_integer, strict=False)

@@ -20,7 +20,7 @@ _BEDROCK_ID = re.compile(r"[a-z-]+\.[a-z]")  # "us.anthropic.claude-…"
 _COMPACT_DATE = re.compile(r"-(20\d\d)(\d\d)(\d\d)(?=[-:]|$)")
 
 
-class _Shelf:
+class _ModelIndex:
     """One provider's models. The first that matches wins, as in the library."""
 
     def __init__(self, provider: Provider) -> None:
@@ -68,7 +68,7 @@ def _by_name(name: str) -> ModelInfo | None:
         if maker.model_match and maker.model_match.is_match(name):
             return _sold_by(maker, name)
     for maker in _MAKERS:  # some names, such as "text-embedding-3-small", give no hint of their maker
-        if name in _SHELVES[maker.id].exact:
+        if name in _INDEXES[maker.id].exact:
             return _sold_by(maker, name)
     return _sold_by(_PROVIDERS["openrouter"], name) if "/" in name else None
 
@@ -76,7 +76,7 @@ def _by_name(name: str) -> ModelInfo | None:
 def _sold_by(provider: Provider, name: str) -> ModelInfo | None:
     for spelling in dict.fromkeys((name, _COMPACT_DATE.sub(r"-\1-\2-\3", name))):
         for seller in (provider.id, *(provider.fallback_model_providers or ())):
-            if seller in _SHELVES and (model := _SHELVES[seller].find(spelling)):
+            if seller in _INDEXES and (model := _INDEXES[seller].find(spelling)):
                 return model
     return None
 
@@ -91,4 +91,4 @@ def _alternatives(clause: MatchLogic) -> Iterator[MatchLogic]:
 
 _PROVIDERS = {provider.id: provider for provider in providers}
 _MAKERS = [provider for provider in providers if provider.model_match]
-_SHELVES = {provider.id: _Shelf(provider) for provider in providers}
+_INDEXES = {provider.id: _ModelIndex(provider) for provider in providers}

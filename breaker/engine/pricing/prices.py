@@ -29,7 +29,7 @@ class Usage(Struct, kw_only=True, omit_defaults=True, gc=False):
     iterations: tuple["Usage", ...] = ()  # requests that are priced one by one; their tokens add up to these
     cost: Decimal | None = None  # as the seller stated it
     estimated: bool = False  # the counts are the sender's guess
-    list_price: Decimal | None = None  # a caller's own look-up, in place of the built-in table's
+    list_price: Decimal | None = None  # a Python caller's own look-up, in place of the built-in table's
 
 
 class Price(Struct, frozen=True, kw_only=True):

@@ -3,15 +3,12 @@
 from contextlib import suppress
 from decimal import Decimal
 
-import msgspec
-from msgspec.structs import replace
-
 from breaker.engine.errors import Invalid
 from breaker.engine.pricing.fields import Fields, detail, number, objects, refuse_unknown
 from breaker.engine.pricing.list_prices import is_listed
 from breaker.engine.pricing.prices import Usage
 from breaker.engine.pricing.shapes import OWN_COUNTS, SHAPES, read_own
-from breaker.engine.quantities import LARGEST, exact
+from breaker.engine.quantities import exact
 from breaker.engine.values import is_absent, parse_name
 
 UNNAMED_MODEL = "unknown"
@@ -50,15 +47,6 @@ def parse_usage(value: object, *, priced: bool = False) -> Usage | None:
     for part in usage.iterations or (usage,):
         is_listed(part.model)  # a first look-up is slow, and pricing happens under the fleet's lock
     return usage
-
-
-def export_usage(usage: Usage) -> Fields:
-    """As JSON values, in our own form, which `parse_usage` reads back."""
-    fields: Fields = msgspec.json.decode(msgspec.json.encode(replace(usage, list_price=None)))
-    for part in (fields, *fields.get("iterations", ())):
-        part.setdefault("input", 0)
-        part.update({name: min(part[name], int(LARGEST)) for name in part.keys() & OWN_COUNTS})
-    return fields
 
 
 def _present(fields: Fields) -> Fields:

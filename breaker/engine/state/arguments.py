@@ -5,16 +5,16 @@ import re
 from decimal import Decimal
 from typing import Any
 
+from breaker.engine.quantities import read_integer
 from breaker.engine.state.content import FORM_KEYS
 from breaker.engine.state.masking import HIDDEN, names_a_secret, without_secrets
 
 _SCHEME = re.compile(r"\b(?:bearer|basic) ", re.IGNORECASE)
 _SEPARATOR = re.compile(r"[\s;|&`(]")
-_LONGEST_INTEGER = 100  # digits; reading one takes quadratic time, and reading a decimal does not
 
 
 def unpack_arguments(text: str) -> Any:
-    return json.loads(text, parse_float=Decimal, parse_int=_integer)
+    return json.loads(text, parse_float=Decimal, parse_int=read_integer)
 
 
 def is_digest(value: object) -> bool:
@@ -56,7 +56,3 @@ def masks_several_words(value: object) -> bool:
 
 def _encodable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
-
-
-def _integer(text: str) -> int | Decimal:
-    return int(text) if len(text) <= _LONGEST_INTEGER else Decimal(text)

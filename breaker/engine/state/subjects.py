@@ -29,9 +29,7 @@ class Subject(Struct, kw_only=True, omit_defaults=True, gc=False):
     warned: Mapping[str, Instant] = NO_ENTRIES  # when each rule in a `would_trip` episode last fired
     episodes: Mapping[str, tuple[Instant, int]] = NO_ENTRIES  # when each rule last began one, and how many
     deferred: Trip | None = None  # a rule fired during another stop: this opens at the next action after it
-    recorded_while_stopped: tuple[Instant, int] | None = (
-        None  # when its stop began, and a count: see `floods`
-    )
+    recorded_while_stopped: tuple[Instant, int] | None = None  # since when, and how many: see `floods`
     budget_warnings: Mapping[str, tuple[Instant, int]] = NO_ENTRIES  # the fleet's: since when, and how many
     waits: tuple[Wait, ...] = ()  # when it was stopped; of a run, also when its other subjects were
     held: Wait | None = None  # a run's wait for a hold, to the latest time at which that can end

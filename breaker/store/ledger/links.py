@@ -3,11 +3,9 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from django.db import connection
-
 from breaker.engine.state.links import mark_key
 from breaker.store.ledger import tables
-from breaker.store.sql import KEYS_PER_QUERY, placeholders
+from breaker.store.sql import KEYS_PER_QUERY, placeholders, query
 
 
 class Found(NamedTuple):
@@ -37,11 +35,10 @@ def _unsettled(fleet_id: int, ids: list[str]) -> set[str]:
     found: set[str] = set()
     for start in range(0, len(ids), KEYS_PER_QUERY):
         chunk = ids[start : start + KEYS_PER_QUERY]
-        with connection.cursor() as cursor:
-            cursor.execute(
-                "SELECT key FROM store_action WHERE fleet_id = %s AND outcome IN ('open', 'lost')"  # noqa: S608
-                f" AND key IN {placeholders(len(chunk))}",
-                [fleet_id, *chunk],
-            )
-            found.update(key for (key,) in cursor.fetchall())
+        rows = query(
+            "SELECT key FROM store_action WHERE fleet_id = %s AND outcome IN ('open', 'lost')"  # noqa: S608
+            f" AND key IN {placeholders(len(chunk))}",
+            [fleet_id, *chunk],
+        )
+        found.update(key for (key,) in rows)
     return found

@@ -3,8 +3,6 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from django.db import connection
-
 from breaker.engine import clock
 from breaker.engine.answers import Refusal
 from breaker.engine.decisions.draft import Draft
@@ -15,7 +13,7 @@ from breaker.engine.state.subjects import Subject
 from breaker.store import codec
 from breaker.store.ledger import kill_cache
 from breaker.store.models import TripRow
-from breaker.store.sql import KEYS_PER_QUERY
+from breaker.store.sql import KEYS_PER_QUERY, placeholders, query
 
 
 class Stamps(NamedTuple):
@@ -50,13 +48,12 @@ class Status:
 def stamps(fleet_ids: Iterable[int]) -> dict[int, Stamps]:
     """One cheap query. A fleet that is gone is left out."""
     ids = list(fleet_ids)
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT id, trips_stamp, (SELECT latches_stamp FROM store_installation) FROM store_fleet"  # noqa: S608
-            f" WHERE id IN ({', '.join(['%s'] * len(ids))})",
-            ids,
-        )
-        return {fleet_id: Stamps(*rest) for fleet_id, *rest in cursor.fetchall()}
+    rows = query(
+        "SELECT id, trips_stamp, (SELECT latches_stamp FROM store_installation) FROM store_fleet"  # noqa: S608
+        f" WHERE id IN {placeholders(len(ids))}",
+        ids,
+    )
+    return {fleet_id: Stamps(*rest) for fleet_id, *rest in rows}
 
 
 def read(subjects_by_fleet: Mapping[int, Collection[str]]) -> dict[int, Status]:

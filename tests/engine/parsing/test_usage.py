@@ -1,12 +1,13 @@
 from decimal import Decimal
 
 import pytest
+from msgspec import json, to_builtins
 
 from breaker.engine import clock
 from breaker.engine.errors import Invalid
 from breaker.engine.pricing.list_prices import list_price
 from breaker.engine.pricing.prices import Usage
-from breaker.engine.pricing.usage import MAX_ITERATIONS, export_usage
+from breaker.engine.pricing.usage import MAX_ITERATIONS
 from tests.support.pricing import CLAUDE, NOW, library_price, price, usage
 
 
@@ -170,7 +171,7 @@ def test_anthropics_own_types_are_read():
     plain = MessageUsage(**counts, server_tool_use=searches, service_tier="standard", speed="fast")
     passes = [{"type": "compaction", **counts}, {"type": "message", "model": CLAUDE, **counts}]
 
-    assert export_usage(usage({"model": CLAUDE, **plain.model_dump()})) == {
+    assert to_builtins(usage({"model": CLAUDE, **plain.model_dump()})) == {
         "model": CLAUDE,
         "input": 900,
         "cached": 600,
@@ -304,7 +305,7 @@ def test_each_of_anthropics_iterations_is_priced_by_its_own_model_and_length():
             "server_tool_use": {"web_search_requests": 1},
         }
         assert (usage(value).input, price(value)) == (302_000, expected + Decimal("0.01"))
-        assert usage(export_usage(usage(value))) == usage(value)
+        assert usage(json.decode(json.encode(usage(value)))) == usage(value)  # our own form reads back
 
 
 def test_any_number_of_iterations_is_counted_in_bounded_room():

@@ -37,7 +37,7 @@ def add_rule(text: str, values: Mapping[str, Value]) -> str:
     """The new rule follows the last one."""
     text = plain_text(text)
     rules, entry = _rules(text), as_yaml(values)
-    if not rules.items and not _root(text).bracketed:
+    if not rules.items and not root_of(text).bracketed:
         before, after = text[: rules.span[0]].rstrip(), text[rules.span[1] :]
         comment, newline, rest = after.partition("\n")
         edited = f"{before}{comment}\n  - {entry}{newline}{rest}"
@@ -50,7 +50,7 @@ def remove_rule(text: str, name: str) -> str:
     text = plain_text(text)
     rules, index = _rules(text), _index(text, name)
     if len(rules.items) == 1:
-        key = nodes.entries(_root(text), "a policy")["rules"][0]
+        key = nodes.entries(root_of(text), "a policy")["rules"][0]
         edited = f"{text[: key.span[1]]}: []{text[rules.span[1] :]}"
     else:
         edited = _remove(text, rules, [item.span for item in rules.items], index)
@@ -74,7 +74,7 @@ def change_rule(text: str, name: str, changes: Changes) -> str:
 def change_setting(text: str, path: Path, value: Value) -> str:
     """Set something outside the rules."""
     text = plain_text(text)
-    return _checked(text, _set(text, _root(text), path, value))
+    return _checked(text, _set(text, root_of(text), path, value))
 
 
 def as_yaml(value: Value) -> str:
@@ -199,13 +199,18 @@ def _index(text: str, name: str) -> int:
     return policy.rules.index(rule_named(policy, name))
 
 
-def _root(text: str) -> Pairs:
+def root_of(text: str) -> Pairs:
+    """The tree of a valid policy."""
     root = read_tree(text)
     assert isinstance(root, Pairs)
     return root
 
 
-def _rules(text: str) -> Items:
-    _, rules = nodes.entries(_root(text), "a policy")["rules"]
+def rules_in(root: Pairs) -> Items:
+    _, rules = nodes.entries(root, "a policy")["rules"]
     assert isinstance(rules, Items)
     return rules
+
+
+def _rules(text: str) -> Items:
+    return rules_in(root_of(text))

@@ -5,7 +5,7 @@ from decimal import Decimal
 import yaml
 
 from breaker.engine import quantities
-from breaker.engine.policy.file import editing, nodes
+from breaker.engine.policy.file import editing
 from breaker.engine.policy.file.parser import parse_policy
 from breaker.engine.policy.file.yaml_tree import Items, Node, Pairs, Text, read_tree
 from breaker.engine.quantities import Unit
@@ -14,7 +14,8 @@ from breaker.engine.signals import unit_of
 
 def with_rules(text: str, indexes: list[int], extra: str = "") -> str:
     """A valid policy with only some of its rules, and perhaps one more. Comments are lost."""
-    root, rules = _read(text)
+    root = editing.root_of(text)
+    rules = editing.rules_in(root)
     rules.items = [*(rules.items[index] for index in indexes), *filter(None, [read_tree(extra)])]
     return str(yaml.serialize(_as_yaml(root), Dumper=yaml.BaseDumper, allow_unicode=True))
 
@@ -29,14 +30,6 @@ def _written(limit: Decimal, unit: Unit) -> str:
     if unit is Unit.SHARE:
         return f"{quantities.text(limit * 100)}%"
     return quantities.text(limit) + ("s" if unit is Unit.SECONDS else "")
-
-
-def _read(text: str) -> tuple[Node, Items]:
-    root = read_tree(text)
-    assert root is not None
-    _, rules = nodes.entries(root, "a policy")["rules"]
-    assert isinstance(rules, Items)
-    return root, rules
 
 
 def _as_yaml(node: Node) -> yaml.Node:

@@ -83,8 +83,8 @@ def _check_window(signal: type[Signal], values: dict[str, Any], lines: dict[str,
 
 
 def _check_anomaly(signal: type[Signal], values: dict[str, Any], lines: dict[str, int]) -> None:
-    deaf = not (signal.implements("on_anomaly") or signal.implements("on_run_tripped"))
-    if deaf and "match" in values and "anomaly" in values["match"].patterns:
+    sees_anomalies = signal.implements("on_anomaly") or signal.implements("on_run_tripped")
+    if not sees_anomalies and "match" in values and "anomaly" in values["match"].patterns:
         name = quoted(values["signal"])
         raise Mistake(lines["match"], f'the signal {name} counts no anomalies, so "anomaly" can never match.')
 
