@@ -8,6 +8,7 @@ from django import forms
 from django.http import QueryDict
 
 from breaker.engine.errors import Invalid
+from breaker.engine.parsing import parse_policy
 from breaker.engine.policy.file import editing, nodes
 from breaker.engine.policy.file.editing import Path, Value
 from breaker.engine.policy.file.fields import RULE_FIELDS, Field
@@ -77,12 +78,13 @@ class RuleForm(forms.Form):
 
     def clean(self) -> dict[str, Any]:
         if not self.errors:
-            self._check_names()
+            self._check_missing_inputs()
         if not self.errors:
             self._check_rule()
         return self.cleaned_data
 
     def added_to(self, text: str) -> str:
+        self._check_name_is_free(text)
         rule: dict[str, Any] = {}
         for path, value in self._values().items():
             if value is not None and not self._is_default(path, value):
@@ -91,6 +93,7 @@ class RuleForm(forms.Form):
 
     def applied_to(self, text: str, name: str) -> str:
         """Writes only what the person changed, so the rest keeps its spelling and others' changes."""
+        self._check_name_is_free(text, own=name)
         changed = {self.paths[one] for one in self.changed_data if one in self.paths}
         changes = {
             path: value
@@ -172,7 +175,7 @@ class RuleForm(forms.Form):
     def _is_default(self, path: Path, value: Value) -> bool:
         return len(path) == 1 and value == RULE_FIELDS[path[0]].default
 
-    def _check_names(self) -> None:
+    def _check_missing_inputs(self) -> None:
         data = self.cleaned_data
         missing = [f"{key}_name" for key in _NAMES if "." in data[key] and not data[f"{key}_name"]]
         keys = [group.declared.key for group in self.groups]
@@ -185,6 +188,12 @@ class RuleForm(forms.Form):
             missing.append("outcomes")
         for name in missing:
             self.add_error(name, "This field is required.")
+
+    def _check_name_is_free(self, text: str, own: str = "") -> None:
+        """The parser would refuse it too, but by a line number, which a form does not show."""
+        name = self.cleaned_data["name"]
+        if any(one.name != own and one.name.lower() == name.lower() for one in parse_policy(text).rules):
+            raise Invalid(f'There is already a rule named "{name}". Choose another name.', field="name")
 
     def _check_rule(self) -> None:
         """Writes the rule with a value on each line, so that a mistake's line names its input."""

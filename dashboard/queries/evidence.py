@@ -5,7 +5,6 @@ from functools import cached_property
 
 from breaker.engine.names import FLEET
 from breaker.engine.parsing import describe_rule
-from breaker.engine.quantities import Quantity, Unit
 from breaker.engine.state.actions import Action
 from breaker.engine.state.subjects import RECENT_ACTIONS
 from breaker.engine.state.trips import CURRENT
@@ -86,13 +85,6 @@ class Evidence:
     @cached_property
     def requests(self) -> list[requests.Request]:
         return requests.waiting([self.row])
-
-    @cached_property
-    def granted(self) -> list[tuple[str, Quantity, Unit]]:
-        """The latest grant: each rule, its amount and its unit."""
-        amounts = self.trip.last_grant.amounts if self.trip.last_grant else {}
-        units = {rule.name: one.unit for one in policy_of(self.row.fleet).budgets for rule in one.rules}
-        return [(rule, amount, units.get(rule, Unit.AMOUNT)) for rule, amount in amounts.items()]
 
     @cached_property
     def record(self) -> list[tuple[str, AuditEntry]]:

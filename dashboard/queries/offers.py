@@ -55,9 +55,9 @@ class Offer:
         rooms = [max(one.room + grant, 0) for one in (self.takers or self.all).values()]
         room = " to ".join(dict.fromkeys(map(self._show, (min(rooms), max(rooms)))))
         if not self.short:
-            return f"Optional: this budget has {room} of room. {scope}".strip()
+            return f"Optional: this budget had {room} of room when the page loaded. {scope}".strip()
         least = max(one.needed for one in self.short.values())
-        floor = f" It needs at least {self._show(least)} to take one more step." * (least > 0)
+        floor = f" It needs at least {self._show(least)} to resume." * (least > 0)
         return f"{scope}{self._show(grant)} leaves {room} of room.{floor}"
 
     def _show(self, amount: Quantity) -> str:

@@ -10,6 +10,7 @@ from breaker.engine import clock
 from breaker.engine.decisions.readings import Reading, readings
 from breaker.engine.names import FLEET
 from breaker.engine.quantities import Quantity
+from breaker.engine.rules.rule import Rule
 from breaker.engine.signals.base import NEAR
 from breaker.engine.state.meters import Meter
 from breaker.engine.state.subjects import Subject
@@ -69,10 +70,13 @@ def live_agents(fleets: Sequence[Fleet], kills: Sequence[Kill]) -> tuple[int, li
     return rows.count(), statuses(list(rows.select_related("fleet").order_by("name")[:SHOWN]), kills)
 
 
+def holds_every_action(rule: Rule) -> bool:
+    """Such a rule is above its limit from the first approval on, which is no news."""
+    return rule.effect == "hold" and not rule.limit
+
+
 def _is_near(reading: Reading) -> bool:
-    """A rule that holds every action is above its limit from the first approval on, which is no news."""
-    holds_all = reading.rule.effect == "hold" and not reading.rule.limit
-    return reading.judged and reading.share >= float(NEAR) and not holds_all
+    return reading.judged and reading.share >= float(NEAR) and not holds_every_action(reading.rule)
 
 
 def _spending(fleet: Fleet, subject: Subject) -> Spending:

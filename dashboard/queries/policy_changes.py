@@ -1,6 +1,7 @@
 """What a draft would change about a policy, in words."""
 
 import re
+from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -46,16 +47,22 @@ def _sentences(policy: Policy) -> dict[str, str]:
     return {rule.name: describe_rule(rule) for rule in policy.rules}
 
 
-def _settings(old: Policy, new: Policy) -> list[Change]:
-    changes = []
+def _settings(old: Policy, new: Policy) -> Iterator[Change]:
     for key in SETTING_READERS:
-        before, after = getattr(old, key), getattr(new, key)
-        if before != after and key in _SETTINGS:
-            changes.append(Change(key, *(_SETTINGS[key].format(_plain(one)) for one in (before, after))))
-        elif before != after:
-            changes.append(Change(key, "The earlier setting.", "As the lines below show."))
-    return changes
+        if getattr(old, key) != getattr(new, key):
+            before, after = _describe_setting(old, key), _describe_setting(new, key)
+            yield (
+                Change(key, before, after) if before != after else Change(key, "", "As the lines below show.")
+            )
 
 
-def _plain(value: object) -> object:
-    return value.normalize() if isinstance(value, Decimal) else value
+def _describe_setting(policy: Policy, key: str) -> str:
+    """Empty where there are no words for it. Of `tools`, only the part that a rule's form writes."""
+    if key == "tools":
+        return " ".join(
+            f'For {action}, the amount "{name}" is read from the argument {".".join(path)}.'
+            for action, tool in policy.tools.items()
+            for name, path in tool.amounts.items()
+        )
+    value = getattr(policy, key)
+    return _SETTINGS.get(key, "").format(value.normalize() if isinstance(value, Decimal) else value)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from decimal import Decimal
 
 from django import template
 from django.urls import reverse
@@ -9,10 +10,10 @@ from django.utils import timezone
 from django.utils.html import format_html
 
 from breaker.engine import clock, names, quantities
-from breaker.engine.commands import GrantRequest
 from breaker.engine.quantities import Quantity, Unit
 from breaker.engine.state.actions import Action
 from breaker.engine.state.trips import Trip
+from breaker.store.fleets import policy_of
 from breaker.store.models import Fleet
 from dashboard import icons, navigation, snippets
 
@@ -143,10 +144,15 @@ def as_list(value: object) -> list[object]:
 
 
 @register.filter
-def grant(request: GrantRequest) -> str:
-    if isinstance(request, dict):
-        return " and ".join(f"{quantities.text(amount)} on {rule}" for rule, amount in request.items())
-    return "" if request is None else quantities.text(request)
+def grant(amounts: Mapping[str, Quantity | str] | Decimal, fleet: Fleet) -> str:
+    """Such as "$20.00 on daily-budget". The API also takes a bare number, which names no rule or unit."""
+    if not isinstance(amounts, Mapping):
+        return quantities.text(amounts)
+    units = {rule.name: budget.unit for budget in policy_of(fleet).budgets for rule in budget.rules}
+    return " and ".join(
+        f"{quantity(Decimal(amount), units.get(rule, Unit.AMOUNT))} on {rule}"
+        for rule, amount in amounts.items()
+    )
 
 
 @register.simple_tag

@@ -163,7 +163,7 @@ def _review(request: HttpRequest, fleet: Fleet, draft: Draft, form: ReasonForm, 
     context = _compared(fleet, draft) | {
         "fleet": fleet,
         "stops_enforcing": (fleets.policy_of(fleet).mode, draft.policy.mode) == ("enforce", "observe"),
-        "shortfall": cautions(draft.policy, fleet),
+        "cautions": cautions(draft.policy, fleet),
     }
     return render_form(request, "dashboard/policy_review.html", form, **context | more)
 

@@ -1,5 +1,6 @@
 """A fleet's rules in plain words, and how they came to be."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from django.http import HttpRequest, HttpResponse
@@ -15,6 +16,7 @@ from breaker.store.warnings import Notice, about_policy
 from dashboard import diffs
 from dashboard.frame import with_fleet
 from dashboard.paging import page_of
+from dashboard.queries.overview import holds_every_action
 from dashboard.scopes import requires
 from dashboard.sorting import Column, order_of
 
@@ -32,16 +34,19 @@ VERSION_COLUMNS = {
 }
 
 
-class Worded(NamedTuple):
+class ListedRule(NamedTuple):
     name: str
     sentence: str
+    judges_each_action: bool  # so there is no total that could near its limit
     fullest: Reading | None
 
 
-def in_words(fleet: Fleet) -> list[Worded]:
+def _listed_rules(fleet: Fleet) -> Iterator[ListedRule]:
     readings = {name: one.reading for name, one in meters.fullest(fleet).items()}
-    rules = fleets.policy_of(fleet).rules
-    return [Worded(rule.name, describe_rule(rule), readings.get(rule.name)) for rule in rules]
+    for rule in fleets.policy_of(fleet).rules:
+        judges_each = rule.window.kind == "action" or holds_every_action(rule)
+        fullest = None if judges_each else readings.get(rule.name)
+        yield ListedRule(rule.name, describe_rule(rule), judges_each, fullest)
 
 
 def cautions(policy: Policy, fleet: Fleet) -> list[Notice]:
@@ -59,9 +64,9 @@ def policy(request: HttpRequest, fleet: Fleet) -> HttpResponse:
         "fleet": fleet,
         "policy": current,
         "order": order,
-        "rules": order.of_list(in_words(fleet)),
+        "rules": order.of_list(_listed_rules(fleet)),
         "has_older_rules": has_older_rules(current),
-        "shortfall": cautions(current, fleet),
+        "cautions": cautions(current, fleet),
         "page": page_of(
             request, history, VERSIONS_A_PAGE, order_of(request, VERSION_COLUMNS, "-number", "history")
         ),

@@ -80,7 +80,7 @@ def test_a_group_offers_its_grant_and_shows_the_first_persons_terms(server, open
     first.sees("It goes to 1 of these trips")
     first.page.get_by_label("Reason").fill("The outage is over")
     first.press_twice("Re-authorize 2 trips")
-    second.sees("ana asked to re-authorize agent b, granting 21 on budget")
+    second.sees("ana asked to re-authorize agent b, granting $21.00 on budget")
     second.check()
     for _ in range(2):
         second.page.get_by_label("Reason").fill("Agreed")
@@ -169,6 +169,17 @@ def test_work_in_flight_does_not_eat_the_suggested_room(ana):
     fleet.post({"id": flying.id})
 
     assert fleet.ask(cost=1).id
+
+
+@pytest.mark.parametrize(
+    ("signal", "field", "shown"), [("spend", "cost", "$2,000.00"), ("tokens", "tokens", "2,000")]
+)
+def test_a_grant_is_shown_in_its_budgets_unit(ana, ben, signal, field, shown):
+    fleet = StoredFleet(f"name: budget, signal: {signal}, limit: 10, approvals: 2")
+    path = page_of(fleet.report(**{field: 11}).stops[0].trip)
+
+    assert f"granting {shown} on budget" in opened(ana, path)("Re-authorize", **{GRANT: "2000"}).text
+    assert f"· granted {shown} on budget" in opened(ben, path)("Approve").text
 
 
 def test_one_runaway_action_does_not_suggest_a_fortune(ana):

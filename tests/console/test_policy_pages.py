@@ -7,6 +7,7 @@ from breaker.store import fleets
 from breaker.store.accounts import users
 from dashboard import diffs
 from tests.support import policy
+from tests.support.stored import StoredFleet
 
 FIRST = policy("name: budget, signal: spend, limit: 5")
 SECOND = FIRST.replace("5", "7")
@@ -89,6 +90,37 @@ def test_the_warning_on_approvals_counts_active_people_who_may_resume(admin):
     for change, warned in [({}, True), ({"role": "operator"}, False), ({"active": False}, True)]:
         users.change(bo, SYSTEM, **change)
         assert ("Nobody could resume" in admin.get("/policy/?fleet=shop").text) == warned
+
+
+def test_only_the_warning_on_approvals_links_to_the_members(admin):
+    StoredFleet("name: a, signal: spend, limit: 5", name="shop").report(labels={"customer": "acme"})
+
+    mistyped = send(admin, policy("name: a, signal: spend, limit: 5, per: labels.custmer"), "review", 2).text
+    too_few = send(admin, policy("name: a, signal: spend, limit: 5, approvals: 2"), "review", 2).text
+
+    assert "Did you mean" in mistyped and "See the members" not in mistyped
+    assert "See the members" in too_few
+
+
+@pytest.mark.parametrize("limit", ["0.5", "2", "4", "4.25", "7"])
+def test_a_loop_rule_says_how_many_identical_failures_it_takes(admin, limit):
+    fleet = StoredFleet(f"name: loop, signal: repeats, limit: {limit}", name="shop")
+
+    failures = next(
+        count for count in range(1, 25) if fleet.report(args={"q": 1}, error="No such index").stops
+    )
+
+    assert (
+        f"Stop an agent when it keeps repeating itself (over {limit} points, "
+        f"such as {failures} identical failures in a row)."
+    ) in admin.get("/policy/?fleet=shop").text
+
+
+@pytest.mark.parametrize("rule", ["signal: actions, limit: 0", "signal: spend, limit: 5, window: action"])
+def test_a_rule_that_holds_single_actions_shows_no_total(admin, rule):
+    StoredFleet(f"name: wires, {rule}, effect: hold", name="shop").ask(cost=9)
+
+    assert "Judges each action on its own" in admin.get("/policy/?fleet=shop").text
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,7 @@ def test_a_recipe_works_as_it_is_offered(admin, key):
         ({"window": "300"}, "window", "30s"),
         ({"per": "labels.KEY"}, "per_name", "required"),
         ({"match-hours": "noonish"}, "match-hours", "noonish"),
-        ({"name": "other"}, "__all__", "other"),
+        ({"name": "Other"}, "name", "already a rule named"),
     ],
 )
 def test_a_mistake_is_shown_at_its_input(admin, changes, field, says):
@@ -82,3 +82,21 @@ def test_a_new_signal_drops_the_options_of_the_old_one(admin):
 
 def test_the_json_schema_is_served_to_anyone(client, db):
     assert client.get("/api/policy.schema.json").json()["title"] == "Breaker policy"
+
+
+def test_a_recipe_that_is_added_twice_asks_for_another_name(admin):
+    fleets.save("shop", f"rules: [{RECIPES['customer-budget'].rule}]", SYSTEM)
+
+    assert (
+        "Choose another name"
+        in submit(admin, "add/?recipe=customer-budget").context["form"].errors["name"][0]
+    )
+
+
+def test_the_review_says_in_words_where_an_amount_is_read(admin):
+    fleets.save("shop", policy(BUDGET), SYSTEM)
+
+    rule, tools = submit(admin, "add/?recipe=large-refunds").context["in_words"]
+
+    assert rule.after.endswith("until a person approves; every such ask must state amounts.refund.")
+    assert tools == ("tools", "", 'For refund, the amount "refund" is read from the argument amount.')

@@ -206,7 +206,7 @@ def test_a_budget_needs_a_grant_and_a_second_person(console, open_console, serve
     assert fleet.ask("billing").reason == "open"
 
     second = open_console(server, server.admin).go(f"/trips/{trip}/")
-    second.sees("ana asked to re-authorize, granting 10 on budget, as a false alarm")
+    second.sees("ana asked to re-authorize, granting $10.00 on budget, as a false alarm")
     second.check()
     second.page.get_by_label("Reason").fill("Agreed")
     second.press("Approve ana’s request")

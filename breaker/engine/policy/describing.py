@@ -8,6 +8,8 @@ from breaker.engine.quantities import Unit
 from breaker.engine.rules.filters import Filter
 from breaker.engine.rules.rule import Rule
 from breaker.engine.signals import Budget, Signal, signal_named
+from breaker.engine.signals.repeats.findings import WEIGHTS, Finding
+from breaker.engine.signals.repeats.novelty import FEWEST_OLD
 from breaker.engine.state.actions import FAILURES
 from breaker.engine.wording import listed
 
@@ -19,14 +21,13 @@ _OPENINGS = {
     "warn": "Warn when {subject} {verb} more than",
 }
 _AT_ZERO = {"trip": "Stop {} at", "cap": "Refuse {}", "hold": "Hold {} at", "warn": "Warn about {} at"}
-_ON_A_RATE = {"trip": "Stop {} when", "cap": "Refuse {} while", "warn": "Warn about {} when"}
+_ON_A_CONDITION = {"trip": "Stop {} when", "cap": "Refuse {} while", "warn": "Warn about {} when"}
 _ONE_ACTION = {"cap": "Refuse any action with more than", "hold": "Hold any action with more than"}
 # What a subject does to reach a limit. With any other signal, it "has" so many.
 _VERBS = {
     "spend": "spends",
     "tokens": "uses",
     "context": "uses",
-    "repeats": "scores",
     "targets": "reaches",
     "new_targets": "reaches",
     "surge": "reaches",
@@ -59,14 +60,14 @@ def describe_rule(rule: Rule) -> str:
     if rule.unless:
         clauses.append(f"unless {_conditions(rule.unless)}")
     sentence = ", ".join(clauses)
-    if rule.required and isinstance(signal, Budget):
-        sentence += f"; every such ask must state {signal.field}"
-    if rule.approvals > 1 and rule.effect == "trip":
-        sentence += f"; resuming takes {rule.approvals} people"
     if rule.effect == "hold":
         sentence += (
             ", until a person approves" if rule.approvals == 1 else f", until {rule.approvals} people approve"
         )
+    if rule.required and isinstance(signal, Budget):
+        sentence += f"; every such ask must state {signal.field}"
+    if rule.approvals > 1 and rule.effect == "trip":
+        sentence += f"; resuming takes {rule.approvals} people"
     return f"{sentence}."
 
 
@@ -86,10 +87,28 @@ def _limit(rule: Rule, signal: Signal) -> str:
     period = f"in a {rule.window.kind}" if rule.window.kind in ("day", "month") else rule.window.phrase
     window = "" if rule.window.kind == "forever" else f" {period}"
     of = f" of {rule.of}" if "of" in signal.options else ""
-    if rule.signal == "error_rate":
-        share = signal.unit.show(rule.limit)
-        return f"{_ON_A_RATE[rule.effect].format(subject)} more than {share} of its actions fail{window}"
+    if condition := _as_condition(rule, signal.unit.show(rule.limit), window):
+        return f"{_ON_A_CONDITION[rule.effect].format(subject)} {condition}"
     return f"{opening} {measure}{of}{window}"
+
+
+def _as_condition(rule: Rule, limit: str, window: str) -> str:
+    """For the signals that do not read as "it has more than so many". Empty for the rest."""
+    if rule.signal == "error_rate":
+        return f"more than {limit} of its actions fail{window}"
+    if rule.signal == "tripped_runs" and rule.share:
+        return f"more than {limit} of its runs are stopped{window}"
+    if rule.signal == "repeats":
+        points = "point" if rule.limit == 1 else "points"
+        return f"it keeps repeating itself (over {limit} {points}{window}{_loop_example(rule)})"
+    return ""
+
+
+def _loop_example(rule: Rule) -> str:
+    """Points mean nothing to a reader, so this names the simplest loop that goes over the limit."""
+    first, further = WEIGHTS[Finding.NEW_FAILURE], WEIGHTS[Finding.SAME_FAILURE]
+    failures = 2 + int((float(rule.limit) - first) // further)
+    return f", such as {failures} identical failures in a row" if 1 < failures <= FEWEST_OLD else ""
 
 
 def _conditions(conditions: Filter) -> str:

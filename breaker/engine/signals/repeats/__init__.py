@@ -53,7 +53,7 @@ class Repeats(Signal):
     """
 
     family = "loops"
-    nouns = ("on the loop score", "on the loop score")
+    nouns = ("point for repeated steps", "points for repeated steps")
     unit = Unit.AMOUNT
     matches_errors = True
 
