@@ -3,9 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
+from django.http import HttpResponseBase
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
+from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from breaker.api.errors import NotAllowed
@@ -63,6 +65,15 @@ class Endpoint(APIView):
     body: dict[str, Any]
 
     http_method_names = ["get", "head", "post", "put", "patch", "delete"]
+
+    def dispatch(self, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        """DRF leaves the answer in reference cycles, where large ones pile up until a full collection."""
+        response = super().dispatch(*args, **kwargs)
+        del self.response
+        if isinstance(response, Response):
+            response.render()
+            response.renderer_context.clear()
+        return response
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         method = str(request.method).lower()

@@ -8,6 +8,7 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
+from breaker.api.metrics import families
 from tests.support import concurrently, eventually, require
 from tests.support.inbox import Inbox
 from tests.support.processes import ROOT
@@ -113,6 +114,17 @@ def test_holds_and_their_wait_are_counted(server):
     assert [seen[f"events_total {kind}"] for kind in ("held", "hold_approved", "hold_denied")] == [3, 1, 1]
     assert (seen["asks_total held"], seen["holds_waiting"], seen["hold_wait_seconds_count"]) == (3, 1, 2)
     assert seen["hold_wait_seconds_sum"] >= 1
+
+
+def test_a_long_metric_is_written_in_pieces_under_one_heading(monkeypatch):
+    monkeypatch.setattr(families, "ROWS_AT_ONCE", 2)
+    rows = ((f"f{number}", number) for number in range(5))
+
+    pieces = list(families.counter("asks", "Asks,\non two lines.", "fleet", rows).text())
+
+    assert [piece.count(b"\n") for piece in pieces] == [2, 2, 2, 1]
+    [family] = text_string_to_metric_families(b"".join(pieces).decode())
+    assert [(one.labels["fleet"], one.value) for one in family.samples] == [(f"f{n}", n) for n in range(5)]
 
 
 def test_agents_cannot_add_series(server):

@@ -9,12 +9,11 @@ from typing import get_args
 
 from django.db.models import Count, Min
 from django.utils import timezone
-from prometheus_client.metrics_core import Metric
 
-from breaker.api.metrics.families import counter, gauge, summary
+from breaker.api.metrics.families import Metric, counter, gauge, summary
 from breaker.engine import clock
 from breaker.engine.answers import Reason
-from breaker.engine.decisions.readings import readings
+from breaker.engine.decisions.readings import Reading, readings
 from breaker.engine.names import FLEET
 from breaker.engine.state.totals import NOTHING
 from breaker.engine.state.trips import CURRENT
@@ -30,10 +29,10 @@ HOLD_EVENTS = ("held", "hold_approved", "hold_denied", "hold_expired")
 
 
 def traffic(fleets: list[Fleet]) -> Iterator[Metric]:
-    counts = {fleet.name: load_counts(fleet.counts) for fleet in fleets}
-
-    def rows(group: str, names: tuple[str, ...]) -> list[tuple[str, str, int]]:
-        return [(fleet, name, counts[fleet][f"{group}.{name}"]) for fleet in counts for name in names]
+    def rows(group: str, names: tuple[str, ...]) -> Iterator[tuple[Fleet, str, int]]:
+        for fleet in fleets:
+            counts = load_counts(fleet.counts)
+            yield from ((fleet, name, counts[f"{group}.{name}"]) for name in names)
 
     yield counter("asks", "Asks decided, by the answer.", "fleet outcome", rows("asks", OUTCOMES))
     yield counter("reports", "Reports received.", "fleet result", rows("reports", RESULTS))
@@ -51,19 +50,20 @@ def traffic(fleets: list[Fleet]) -> Iterator[Metric]:
 
 def usage(fleets: list[Fleet]) -> Iterator[Metric]:
     policy_cache.prefetch(fleets)
-    subjects = {row.fleet_id: row.subject for row in SubjectRow.objects.filter(fleet__in=fleets, name=FLEET)}
-    totals = [(fleet, subjects[fleet.id].totals if fleet.id in subjects else NOTHING) for fleet in fleets]
-    yield counter("actions", "Actions let through or reported.", "fleet", ((f, t.actions) for f, t in totals))
-    yield counter("action_errors", "Actions that failed.", "fleet", ((f, t.errors) for f, t in totals))
-    spend = ((fleet, total.spend) for fleet, total in totals)
+    by_id, totals = {fleet.id: fleet for fleet in fleets}, dict.fromkeys(fleets, NOTHING)
+    meters: list[tuple[Fleet, Reading]] = []
+    # A subject holds every bucket of its windows, so only its readings are kept.
+    for row in SubjectRow.objects.filter(fleet__in=fleets, name=FLEET).iterator(chunk_size=100):
+        fleet = by_id[row.fleet_id]
+        totals[fleet] = row.subject.totals
+        found = readings(policy_of(fleet), FLEET, row.subject, clock.now())
+        meters += ((fleet, reading) for reading in found if reading.judged)
+    actions = ((fleet, total.actions) for fleet, total in totals.items())
+    yield counter("actions", "Actions let through or reported.", "fleet", actions)
+    errors = ((fleet, total.errors) for fleet, total in totals.items())
+    yield counter("action_errors", "Actions that failed.", "fleet", errors)
+    spend = ((fleet, total.spend) for fleet, total in totals.items())
     yield gauge("spend_usd", "All money booked. It falls when a report corrects an estimate.", "fleet", spend)
-    meters = [
-        (fleet, reading)
-        for fleet in fleets
-        if fleet.id in subjects
-        for reading in readings(policy_of(fleet), FLEET, subjects[fleet.id], clock.now())
-        if reading.judged
-    ]
     used = ((fleet, one.rule.name, one.signal.name, one.used) for fleet, one in meters)
     room = ((fleet, one.rule.name, one.signal.name, one.limit + one.granted) for fleet, one in meters)
     yield gauge("meter_used", "The reading of a rule that counts per fleet.", "fleet rule signal", used)

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 
 from django.db.models import Count, Min
 from django.utils import timezone
-from prometheus_client.metrics_core import Metric
 
 from breaker import __version__
-from breaker.api.metrics.families import counter, gauge
+from breaker.api.metrics.families import Metric, counter, gauge
 from breaker.jobs import health
 from breaker.jobs.notifications.events import Head
 from breaker.store import channels
@@ -24,16 +23,15 @@ def notifications(fleets: list[Fleet]) -> Iterator[Metric]:
     yield gauge("channels", "Channels that hear of trips.", "fleet", ((f, listening[f.id]) for f in fleets))
     queues = Delivery.objects.pending().values_list("channel_id").annotate(Count("id"), Min("created_at"))
     waiting = {number: (count, max(0, (now - oldest).total_seconds())) for number, count, oldest in queues}
-    rows = [
-        (names[one.fleet_id], one.id, bool(channels.problem(one)), *waiting.get(one.id, (0, 0)))
-        for one in found
-    ]
-    for column, name, description in (
-        (2, "channel_failing", "1 if the channel's latest attempt failed."),
-        (3, "notifications_pending", "Events that wait to be sent."),
-        (4, "oldest_pending_notification_seconds", "How long the oldest of those has waited."),
-    ):
-        yield gauge(name, description, "fleet channel", ((*row[:2], row[column]) for row in rows))
+    labels = "fleet channel"
+    failing = ((names[one.fleet_id], one.id, bool(channels.problem(one))) for one in found)
+    yield gauge("channel_failing", "1 if the channel's latest attempt failed.", labels, failing)
+    counts = ((names[one.fleet_id], one.id, waiting.get(one.id, (0, 0))[0]) for one in found)
+    yield gauge("notifications_pending", "Events that wait to be sent.", labels, counts)
+    ages = ((names[one.fleet_id], one.id, waiting.get(one.id, (0, 0))[1]) for one in found)
+    yield gauge(
+        "oldest_pending_notification_seconds", "How long the oldest of those has waited.", labels, ages
+    )
 
 
 def jobs(fleets: list[Fleet]) -> Iterator[Metric]:
@@ -45,10 +43,13 @@ def jobs(fleets: list[Fleet]) -> Iterator[Metric]:
     yield gauge("job_last_success_timestamp_seconds", "When it last succeeded, or 0.", "name", times)
 
 
-def assurance(fleets: list[Fleet]) -> Iterator[Metric]:
+def drills(fleets: list[Fleet]) -> Iterator[Metric]:
     failing = set(Drill.objects.failing().values_list("fleet_id", flat=True))
-    drills = ((fleet, fleet.id in failing) for fleet in fleets)
-    yield gauge("drill_failing", "1 if the fleet's latest drill failed.", "fleet", drills)
+    rows = ((fleet, fleet.id in failing) for fleet in fleets)
+    yield gauge("drill_failing", "1 if the fleet's latest drill failed.", "fleet", rows)
+
+
+def version(fleets: list[Fleet]) -> Iterator[Metric]:
     yield gauge("build_info", "The version of the server that answered.", "version", [(__version__, 1)])
 
 
@@ -60,4 +61,4 @@ def audit_log() -> Iterator[Metric]:
     yield counter("audit_entries", "The length of the audit log.", "", [[Head.latest().number]])
 
 
-COLLECTORS = (notifications, jobs, assurance)
+COLLECTORS = (notifications, jobs, drills, version)
