@@ -62,7 +62,7 @@ def print_table(rows: Iterable[Sequence[object]]) -> None:
 
 
 def actor() -> "Actor":
-    """Who the audit log says ran a command. No user's name has a colon, so this passes for none of them."""
+    """Who the audit log says ran a command. No user's name has a colon, so it cannot be mistaken for one."""
     from breaker.engine.commands import Actor
 
     try:

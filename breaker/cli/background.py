@@ -1,4 +1,4 @@
-"""What `worker` and `beat` share."""
+"""Sets up the Celery application for `worker` and `beat`."""
 
 import logging
 from collections.abc import Iterator

@@ -19,18 +19,19 @@ SETUP_LOCK = 0x42524B52
 
 @contextmanager
 def opened() -> Iterator[None]:
-    """Load Django and migrate if need be. Models can be imported inside, and database failures are worded."""
+    """Load Django and migrate if need be. Import models inside the block."""
     os.umask(0o077)  # The database is private even in a data folder that is not.
     django.setup()
     disk.make_room(for_stop=False)  # SQLite needs a little even to be opened
-    with worded_errors():
+    with explaining_errors():
         migrate()
         _kill_if_restored()
         yield
 
 
 @contextmanager
-def worded_errors() -> Iterator[None]:
+def explaining_errors() -> Iterator[None]:
+    """Turns a database failure into a one-line message, and closes the connection at the end."""
     try:
         yield
     except Error as error:

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote
+from urllib.parse import parse_qs, quote, urlsplit
 
 from breaker import environment
 from breaker.cli import CommandError, say
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 CONNECT_SECONDS = 10
 ANSWER_SECONDS = 120  # a new budget reads the fleet's history first
+PAGE_ROWS = 1_000
 
 
 class Refused(CommandError):
@@ -32,6 +33,17 @@ class Server:
             return self.request(method, *route, body=body, **query).json()
         except ValueError:
             raise CommandError(f"{self.url} did not answer as Breaker does. Check the address.") from None
+
+    def all_pages(self, *route: object, **query: object) -> list[Any]:
+        """A whole list. Only the cursor is taken from `next`, so that the token goes to no other address."""
+        rows: list[Any] = []
+        cursor = None
+        while True:
+            page = self.json("GET", *route, limit=PAGE_ROWS, cursor=cursor, **query)
+            rows += page["results"]
+            if not page["next"]:
+                return rows
+            [cursor] = parse_qs(urlsplit(page["next"]).query)["cursor"]
 
     def request(self, method: str, *route: object, body: Any = None, **query: object) -> "Response":
         """`route` is the segments after /api/v1/. A parameter that is None is left out."""

@@ -8,7 +8,7 @@ from breaker.cli import CommandError, database, pooling, say
 
 
 def refuse_mismatch() -> None:
-    """An entry under another key breaks the audit chain, and that key opens no channel to tell of a trip."""
+    """A wrong audit key would break the audit chain, and could not decrypt the notification channels."""
     pooling.refuse_transaction_mode()
     if _is_from_a_later_release():
         raise CommandError(
@@ -23,6 +23,7 @@ def refuse_mismatch() -> None:
 
 
 def warn_after_stop() -> None:
+    """For commands that stop something, which run even with the wrong audit key."""
     if _has_another_key():
         say(
             "Warning: this was logged with the wrong audit key, so `breaker audit verify` will fail. "

@@ -11,7 +11,7 @@ import argparse
 
 from breaker.cli import CommandError, actor, add_action, database, say
 
-STRETCHES_NAMED = 10
+RANGES_LISTED = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,11 +44,11 @@ def _adopt_key(args: argparse.Namespace) -> None:
     from breaker.store import audit, upstreams
     from breaker.store.accounts import second_factors
 
-    if not (stretches := audit.adopt_key(actor(), args.reason)):
+    if not (ranges := audit.adopt_key(actor(), args.reason)):
         say("Every entry was signed with this key. Nothing has changed.")
         return
-    named = [str(first) if first == last else f"{first} to {last}" for first, last in stretches]
-    listed = ", ".join(named[:STRETCHES_NAMED]) + (" and more" if len(named) > STRETCHES_NAMED else "")
+    named = [str(first) if first == last else f"{first} to {last}" for first, last in ranges]
+    listed = ", ".join(named[:RANGES_LISTED]) + (" and more" if len(named) > RANGES_LISTED else "")
     say(f"The log is kept under this key. Entries accepted unchecked: {listed}.")
     for upstream in filter(upstreams.problem, upstreams.listed()):
         command = f"breaker upstream add {upstream} --fleet {upstream.fleet} --key-stdin"

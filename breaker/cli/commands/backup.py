@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     django.setup()  # Without migrating: a backup is what one makes before an upgrade.
     try:
-        with database.worded_errors():
+        with database.explaining_errors():
             if args.file == "-":
                 _to_stdout()
             else:

@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
 
     try:
         with (
-            database.worded_errors(),
+            database.explaining_errors(),
             presence.alone(),
             tempfile.TemporaryDirectory(dir=settings.BREAKER_HOME, prefix=".restore-") as scratch,
         ):

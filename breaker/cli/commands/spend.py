@@ -4,11 +4,13 @@ Dates are in each fleet's time zone, and --until is excluded.
 """
 
 import argparse
-import csv
-import io
 import sys
+from typing import TYPE_CHECKING
 
 from breaker.cli import database, print_table, remote, say
+
+if TYPE_CHECKING:
+    from breaker.store.spend.report import Report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,29 +29,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     by = ",".join(args.by or ["agent"])
-    if server := remote.server_for(args):
-        query = {"fleet": args.fleet, "by": by, "since": args.since, "until": args.until, "format": "csv"}
-        text = server.request("GET", "spend", **query).content.decode()
-    else:
-        with database.opened():
-            text = _local_csv(args, by)
-    if args.format == "csv":
-        sys.stdout.buffer.write(text.encode())
-        return
-    header, *rows = csv.reader(io.StringIO(text.removeprefix("\ufeff")))
-    if rows:
-        print_table([header, *([cell or "-" for cell in row] for row in rows)])
+    query = {"fleet": args.fleet, "by": by, "since": args.since, "until": args.until}
+    server = remote.server_for(args)
+    if args.format == "csv" and server:
+        sys.stdout.buffer.write(server.request("GET", "spend", format="csv", **query).content)
+    elif args.format == "csv":
+        sys.stdout.buffer.write(_local_report(args, by).as_csv().encode())
+    elif rows := (server.all_pages("spend", **query) if server else _local_report(args, by).as_json()):
+        print_table(
+            [list(rows[0]), *(["-" if cell is None else cell for cell in row.values()] for row in rows)]
+        )
     else:
         say("Nothing was booked in this period.")
 
 
-def _local_csv(args: argparse.Namespace, by: str) -> str:
-    from breaker.store import fleets
-    from breaker.store.models import Fleet
-    from breaker.store.spend.periods import parse_day
-    from breaker.store.spend.report import parse_grouping, report
+def _local_report(args: argparse.Namespace, by: str) -> "Report":
+    with database.opened():
+        from breaker.store import fleets
+        from breaker.store.models import Fleet
+        from breaker.store.spend.periods import parse_day
+        from breaker.store.spend.report import parse_grouping, report
 
-    chosen = Fleet.objects.real() if args.fleet is None else [fleets.get(args.fleet)]
-    since = parse_day(args.since, "--since") if args.since else None
-    until = parse_day(args.until, "--until") if args.until else None
-    return report(chosen, parse_grouping(by), since, until).as_csv()
+        chosen = Fleet.objects.real() if args.fleet is None else [fleets.get(args.fleet)]
+        since = parse_day(args.since, "--since") if args.since else None
+        until = parse_day(args.until, "--until") if args.until else None
+        return report(chosen, parse_grouping(by), since, until)
