@@ -54,7 +54,7 @@ class Proxy:
         except NotFound:
             await self._shared.services.watcher.read(caller, ())  # a revoked token learns nothing
             raise
-        reply.format = formats.DEFAULTS.get(route.api, reply.format)
+        reply.format = formats.ERROR_FORMATS.get(route.api, reply.format)
         exchange = Exchange(
             self._shared,
             request,

@@ -36,8 +36,9 @@ async def read(exchange: Exchange, endpoint: Endpoint) -> None:
     await passing.check_caller(exchange)
     delivery = Delivery(exchange, answer := ResponsesAnswer({}))
     conversation = Conversation(exchange, identity.call_of(exchange, "chat", "model", None))
-    keys = [key := endpoint.response or "", admitted_key(key)]
-    found = await conversation.look_up(keys)
+    key = endpoint.response or ""
+    keys = [key, admitted_key(key)]
+    found = await exchange.read_links(keys)
     if made := found[key][-1] if key in found else None:
         conversation.continue_from(made)
     follows_stream = b"stream=true" in exchange.request.query

@@ -1,4 +1,4 @@
-"""Brings a model's answer to the agent: its text at once, its tool calls and its end when told to."""
+"""Brings a model's answer to the agent: its text at once, and the rest after its permits."""
 
 import asyncio
 from contextlib import suppress

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractAsyncContextManager, suppress
 from functools import partial
 from typing import Any, TypeVar
@@ -20,6 +20,7 @@ from breaker.proxy.problems import ClientGone, Problem
 from breaker.proxy.reply import Reply
 from breaker.proxy.watching import KillWatcher, Watch
 from breaker.store import upstreams
+from breaker.store.ledger import links
 from breaker.store.upstreams import routes
 from breaker.store.upstreams.routes import Route
 
@@ -40,7 +41,7 @@ class Shared:
         self.kill_watcher = KillWatcher(services)
         self.tasks: set[asyncio.Task[None]] = set()
         self.waiting_bytes: Counter[int] = Counter()  # by fleet
-        self._scribe = DatabaseThread("proxy-scribe")
+        self._writer = DatabaseThread("proxy-writer")
 
     async def route(self, caller: Caller, name: str) -> Route:
         cached = routes.cached(caller.fleet_id, name)
@@ -57,7 +58,7 @@ class Shared:
 
     async def _note_first_call(self, route: Route) -> None:
         with suppress(Unavailable):
-            await self._scribe.run(partial(upstreams.note_first_call, route.id))
+            await self._writer.run(partial(upstreams.note_first_call, route.id))
 
 
 class Exchange:
@@ -124,6 +125,11 @@ class Exchange:
         if route.api != self.route.api:
             raise Unavailable("The upstream has just been changed. Try again.")
         self.route = route
+
+    async def read_links(self, keys: Collection[str]) -> Mapping[str, list[links.Found]]:
+        """What earlier requests of this caller stored under the keys, perhaps on another server."""
+        caller = self.caller
+        return await self.services.reader.run(partial(links.read, caller.fleet_id, keys, caller.pinned_agent))
 
     def open(self, body: bytes) -> AbstractAsyncContextManager[ClientResponse]:
         """Sends the agent's request on, with this body."""

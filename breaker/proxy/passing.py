@@ -2,12 +2,11 @@
 
 from fnmatch import fnmatchcase
 
-from breaker.engine.commands import Ask, Figures, Report
+from breaker.engine.commands import Ask, Figures
 from breaker.engine.errors import BreakerError, NotFound
 from breaker.engine.names import LONGEST_NAME, clean_name
-from breaker.engine.state.content import Content
 from breaker.engine.wording import quoted
-from breaker.proxy import identity, permits, sse, upstream
+from breaker.proxy import identity, permits, reports, sse, upstream
 from breaker.proxy.exchange import Exchange
 from breaker.proxy.problems import ClientGone, Problem, UpstreamFailed
 
@@ -15,7 +14,7 @@ TTL_SECONDS = 900
 
 
 async def check_caller(exchange: Exchange) -> None:
-    """Where no decision does so, finds out whether the token was revoked or the upstream changed."""
+    """Finds out whether the token was revoked or the upstream changed, without asking for a permit."""
     await exchange.services.watcher.read(exchange.caller, ())
     await exchange.refresh_route()
 
@@ -39,20 +38,21 @@ async def listed(exchange: Exchange) -> None:
     body = await exchange.read_body()
     name = clean_name(path[:LONGEST_NAME], "The path").lower()
     call = identity.call_of(exchange, name, "tool", exchange.route.name)
-    (permit,) = (
-        await permits.ask(exchange, [Ask(call=call, figures=Figures(), ttl_seconds=TTL_SECONDS)])
-    ).items
+    ask = Ask(call=call, figures=Figures(), ttl_seconds=TTL_SECONDS)
+    (permit,) = (await permits.ask(exchange, [ask])).items
     exchange.reply.action = permit.id
+    await permits.recheck_upstream(exchange, permit.id)
     try:
         with exchange.watch.kills(call.subjects().values()):
             status, rest = await _forward(exchange, body)
     except UpstreamFailed as failure:
-        await _report(exchange, permit.id, failure.message)
+        await permits.report(exchange, [reports.failed(permit.id, failure.message)])
         raise
     except (Problem, ClientGone, BreakerError):
-        await permits.report(exchange, [Report(id=permit.id, figures=Figures(), outcome="cancelled")])
+        await permits.report(exchange, [reports.interrupted(permit.id)])
         raise
-    await _report(exchange, permit.id, f"HTTP {status}" if status >= 400 else None)
+    report = reports.failed(permit.id, f"HTTP {status}") if status >= 400 else reports.succeeded(permit.id)
+    await permits.report(exchange, [report])
     await exchange.reply.end(rest)
 
 
@@ -71,10 +71,3 @@ async def _forward(exchange: Exchange, body: bytes) -> tuple[int, bytes]:
             if events := splitter.feed(chunk):
                 await reply.write(exchange.scrub(events))
         return status, exchange.scrub(splitter.rest())
-
-
-async def _report(exchange: Exchange, permit: str, error: str | None) -> None:
-    report = Report(id=permit, figures=Figures())
-    if error:
-        report.outcome, report.error = "error", Content.of(error)
-    await permits.report(exchange, [report])

@@ -5,8 +5,10 @@ from collections.abc import Awaitable, Callable
 
 from breaker.engine.answers import Permits, Refusal
 from breaker.engine.commands import Ask, Asks, Report, Reports
+from breaker.engine.errors import BreakerError
 from breaker.proxy.exchange import Exchange
 from breaker.proxy.problems import Problem, lifts_soon
+from breaker.proxy.reports import never_ran
 
 CAP_WAIT_SECONDS = 10
 HOLD_WAIT_SECONDS = 240
@@ -36,6 +38,15 @@ async def ask(
             raise Problem.of_refusal(answer)
         if before_retry:
             await before_retry()
+
+
+async def recheck_upstream(exchange: Exchange, permit: str) -> None:
+    """Picks up a change made during the ask. If the upstream is gone, it frees the permit and raises."""
+    try:
+        await exchange.refresh_route()
+    except BreakerError:
+        await report(exchange, [never_ran(permit)])
+        raise
 
 
 async def report(exchange: Exchange, reports: list[Report]) -> None:

@@ -27,7 +27,7 @@ class Problem(Exception):
         super().__init__(message)
         self.status = status
         self.message = message
-        self.reason = reason  # a refusal's
+        self.reason = reason  # set only if Breaker refused the call
         self.retry_after_seconds = retry_after_seconds
 
     @classmethod

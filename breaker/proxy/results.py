@@ -2,8 +2,8 @@
 
 import re
 
-from breaker.engine.commands import Figures, Report
-from breaker.engine.state.content import Content
+from breaker.engine.commands import Report
+from breaker.proxy import reports
 from breaker.proxy.formats import ToolResult
 from breaker.proxy.formats.base import text_of
 
@@ -32,10 +32,10 @@ def report_of(permit: str, result: ToolResult) -> Report:
     if not middle:
         head, tail = text, ""
     head, tail = _ADDED.sub("", head), _ADDED.sub("", tail)
-    content = Content.of((head + middle + tail).strip())
+    content = (head + middle + tail).strip()
     if result.failed or _FAILED.search(f"{head}\n{tail}"):
-        return Report(id=permit, figures=Figures(), outcome="error", error=content)
-    return Report(id=permit, figures=Figures(), result=content)
+        return reports.failed(permit, content)
+    return reports.succeeded(permit, content)
 
 
 def without_reminders(text: str) -> str:

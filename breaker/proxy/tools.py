@@ -4,8 +4,7 @@ The two requests may reach different servers, so a link stores each call's permi
 """
 
 import secrets
-from collections.abc import Collection, Mapping
-from functools import partial
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -22,7 +21,6 @@ from breaker.proxy.formats.base import digest
 from breaker.proxy.problems import UpstreamFailed
 from breaker.proxy.prompt import Prompt
 from breaker.proxy.results import report_of
-from breaker.store.ledger import links
 from breaker.store.ledger.links import Found
 
 MAX_CALLS = 128  # in one answer
@@ -63,7 +61,7 @@ class Conversation:
         call.turn, self._place, self._opening = prompt.turn, prompt.place, prompt.opening
         if not (prompt.results or prompt.continues or prompt.first_call):
             return
-        if prompt.continues and (continued := (await self.look_up([prompt.continues])).get(prompt.continues)):
+        if (key := prompt.continues) and (continued := (await exchange.read_links([key])).get(key)):
             self.continue_from(continued[-1])
         results = await self._find_calls(prompt)
         if earlier := next((some for _, some in results if some), None):
@@ -76,11 +74,6 @@ class Conversation:
     def continue_from(self, link: Found) -> None:
         self.call.run = self.call.run or link.run
         self.call.turn = self.call.turn or link.turn
-
-    async def look_up(self, keys: Collection[str]) -> Mapping[str, list[Found]]:
-        caller = self._exchange.caller
-        read = partial(links.read, caller.fleet_id, keys, caller.pinned_agent)
-        return await self._exchange.services.reader.run(read)
 
     async def admit(self, calls: list[ToolCall], size: int) -> None:
         """Raises a `Problem` unless every call of an answer of `size` bytes gets a permit."""
@@ -123,7 +116,7 @@ class Conversation:
         results: list[tuple[ToolResult, list[Found]]] = []
         for part in filter(None, (recent[:split], recent[split:])):
             wanted = await self._exchange.compute(len(prompt.raw), self._wanted, part, last_answer)
-            found = await self.look_up({key for one in wanted for key in one.keys})
+            found = await self._exchange.read_links({key for one in wanted for key in one.keys})
             results += [(one.result, one.links(found)) for one in wanted]
             if (oldest := results[-1][1]) and not any(link.unsettled for link in oldest):
                 break

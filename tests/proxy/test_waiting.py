@@ -1,11 +1,12 @@
 """Refusals that may lift: caps, reservations and holds."""
 
+import socket
 from contextlib import closing
 
 import pytest
 
 from tests.support import eventually
-from tests.support.agent import FORMATS, Agent, has_call, refusal_in
+from tests.support.agent import FORMATS, Agent, add_upstream, has_call, refusal_in
 from tests.support.provider import Call, Say
 
 HOLD_WIRES = "name: wires, signal: actions, match: {action: wire}, limit: 0, effect: hold"
@@ -14,6 +15,13 @@ HOLD_CHATS = "name: big-model, signal: actions, match: {target: m-1}, limit: 0, 
 
 def waiting_hold(fleet):
     return eventually(lambda: fleet.list("holds", state="waiting"))[0]
+
+
+def hang_up(connection):
+    """Waits until the server has noticed, since an approval that came first would rightly be used."""
+    with closing(connection):
+        connection.sock.shutdown(socket.SHUT_WR)
+        assert connection.sock.recv(1) == b""
 
 
 def test_a_cap_that_lifts_in_a_moment_is_waited_out(agent_under):
@@ -82,6 +90,21 @@ def test_a_held_model_call_reaches_the_provider_once_approved(agent_under, provi
     assert "Hello there." in reply.result().expect(200).text
 
 
+def test_a_held_call_to_a_listed_route_goes_out_under_the_newest_key(
+    agent_under, provider, operator, in_background
+):
+    listed = {"pass": ["/files"]}
+    agent = agent_under("name: all, signal: actions, limit: 0, effect: hold", upstream=listed)
+    reply = in_background(agent.post, {}, "/proxy/chat/files")
+    hold = waiting_hold(agent.fleet)
+
+    add_upstream(agent.fleet, provider, "chat", key="the-new-key", **listed)
+    operator.approve(hold["id"]).expect(200)
+
+    reply.result().expect(200)
+    assert [one.headers["authorization"] for one in provider.received] == ["Bearer the-new-key"]
+
+
 @pytest.mark.parametrize("headers", [{"Breaker-Run": "job"}, {}], ids=["named run", "first call"])
 def test_a_hold_outlasts_its_request_for_the_same_call(agent_under, provider, operator, headers):
     fleet = agent_under(HOLD_WIRES).fleet
@@ -92,7 +115,7 @@ def test_a_hold_outlasts_its_request_for_the_same_call(agent_under, provider, op
     connection = agent.open()
     hold = waiting_hold(fleet)
 
-    connection.close()
+    hang_up(connection)
     operator.approve(hold["id"]).expect(200)
 
     assert has_call(agent.send(), again)
@@ -101,8 +124,9 @@ def test_a_hold_outlasts_its_request_for_the_same_call(agent_under, provider, op
 def test_an_approved_first_call_admits_none_of_another_conversation(agent_under, provider, operator):
     agent = agent_under(HOLD_WIRES)
     provider.will(Say(calls=[Call("wire")]), Say(calls=[Call("wire")]))
-    with closing(agent.open()):
-        approved = waiting_hold(agent.fleet)
+    connection = agent.open()
+    approved = waiting_hold(agent.fleet)
+    hang_up(connection)
     operator.approve(approved["id"]).expect(200)
 
     with closing(Agent(agent.fleet, text="Do something else.").open()):

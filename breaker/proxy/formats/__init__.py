@@ -14,7 +14,7 @@ from breaker.proxy.formats.messages import Messages
 from breaker.proxy.formats.responses import Responses
 
 __all__ = [
-    "DEFAULTS",
+    "ERROR_FORMATS",
     "SHAPE_ERRORS",
     "Answer",
     "Endpoint",
@@ -30,12 +30,8 @@ __all__ = [
 Kind: TypeAlias = Literal["model", "stored", "free"]
 
 CHAT, RESPONSES, MESSAGES, GEMINI, MCP = Chat(), Responses(), Messages(), Gemini(), Mcp()
-DEFAULTS: dict[str, Format] = {
-    "openai": CHAT,
-    "anthropic": MESSAGES,
-    "gemini": GEMINI,
-    "mcp": MCP,
-}  # for errors
+# For an error that comes before the endpoint is known.
+ERROR_FORMATS: dict[str, Format] = {"openai": CHAT, "anthropic": MESSAGES, "gemini": GEMINI, "mcp": MCP}
 
 # What may stand before a route, depending on where the upstream's URL ends.
 _VERSION = r"(?:/v\d+(?:alpha|beta)?\d*)?"

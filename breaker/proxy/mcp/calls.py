@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from breaker.engine.commands import Ask, Report
 from breaker.engine.errors import BreakerError
 from breaker.engine.parsing.requests import parse_decoded_ask
-from breaker.proxy import identity, jsontext, permits, sse, upstream
+from breaker.proxy import identity, jsontext, permits, reports, sse, upstream
 from breaker.proxy.exchange import Exchange
 from breaker.proxy.formats import mcp
 from breaker.proxy.formats.base import Json
@@ -54,11 +54,11 @@ class GovernedCall:
 
     def _ask(self) -> Ask:
         exchange, request = self._exchange, self._request
-        caller = identity.call_of(exchange, request.name, "tool", exchange.route.name)
-        run = caller.run or request.session or sessions.run_of(exchange)
-        fields = {"agent": caller.agent, "action": request.name, "target": caller.target, "run": run}
+        call = identity.call_of(exchange, request.name, "tool", exchange.route.name)
+        run = call.run or request.session or sessions.run_of(exchange)
+        fields = {"agent": call.agent, "action": request.name, "target": call.target, "run": run}
         ask = parse_decoded_ask(fields | {"args": request.arguments, "ttl": TTL_SECONDS})
-        ask.call = replace(ask.call, labels=caller.labels)
+        ask.call = replace(ask.call, labels=call.labels)
         ask.report_optional = True
         return ask
 
@@ -73,23 +73,19 @@ class GovernedCall:
     async def _make(self, ask: Ask, permit: str, body: bytes) -> None:
         """Calls the server, and books the call however it ends."""
         exchange, watch = self._exchange, self._exchange.watch
-        try:
-            await exchange.refresh_route()
-        except BreakerError:
-            await permits.report(exchange, [results.never_ran(permit)])
-            raise
+        await permits.recheck_upstream(exchange, permit)
         try:
             with watch.kills(ask.call.subjects().values()):
                 async with watch.interruptible(), exchange.open_path("POST", "", body) as response:
                     await self._receive(response)
         except UpstreamFailed as failure:
             if not self._resumable:
-                await self._book(results.failed(permit, failure.message))
+                await self._book(reports.failed(permit, failure.message))
                 raise
         except (Problem, ClientGone, BreakerError) as cause:
             if isinstance(cause, Problem):
                 exchange.shared.keep(asyncio.create_task(self._cancel(cause.message)))
-            await permits.report(exchange, [results.interrupted(permit)])
+            await permits.report(exchange, [reports.interrupted(permit)])
             raise
         if self._response:
             await self._book(
@@ -98,7 +94,7 @@ class GovernedCall:
         elif self._resumable:
             await sessions.expect_resumption(exchange, self._request.id, permit)
         else:
-            await self._book(results.failed(permit, f"HTTP {self._status}"))
+            await self._book(reports.failed(permit, f"HTTP {self._status}"))
 
     async def _book(self, report: Report) -> None:
         """Servers end a cancelled call with an error or with no answer, and neither is the tool's failure."""
@@ -107,7 +103,7 @@ class GovernedCall:
             and "result" not in (self._response or ())
             and await self._was_cancelled()
         ):
-            report = results.interrupted(report.id or "")
+            report = reports.interrupted(report.id or "")
         await permits.report(self._exchange, [report])
 
     async def _receive(self, response: ClientResponse) -> None:

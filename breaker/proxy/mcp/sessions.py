@@ -4,8 +4,6 @@ Those may reach another server than the call did, so they find each other throug
 """
 
 import time
-from collections.abc import Mapping
-from functools import partial
 
 from breaker.engine.commands import Links
 from breaker.engine.state.links import Link
@@ -14,8 +12,6 @@ from breaker.proxy.exchange import Exchange
 from breaker.proxy.formats import mcp
 from breaker.proxy.formats.base import digest
 from breaker.proxy.mcp import results
-from breaker.store.ledger import links
-from breaker.store.ledger.links import Found
 
 
 def run_of(exchange: Exchange) -> str | None:
@@ -31,7 +27,7 @@ async def note_cancellation(exchange: Exchange, request_id: mcp.Id) -> None:
 async def was_cancelled(exchange: Exchange, request_id: mcp.Id, since: float) -> bool:
     """The minute is part of the key because clients without a session use the same ids again."""
     minutes = range(_minute(since), _minute(time.time()) + 1)
-    return bool(await _read(exchange, [_key(exchange, request_id, minute) for minute in minutes]))
+    return bool(await exchange.read_links([_key(exchange, request_id, minute) for minute in minutes]))
 
 
 async def expect_resumption(exchange: Exchange, request_id: mcp.Id, permit: str) -> None:
@@ -43,7 +39,7 @@ async def settle_resumed(exchange: Exchange, events: bytes) -> None:
     for event in sse.events_of(events):
         if response := await exchange.compute(len(event), mcp.read_response, sse.data_of(event)):
             key = _key(exchange, response["id"])
-            if (found := (await _read(exchange, [key])).get(key)) and found[-1].unsettled:
+            if (found := (await exchange.read_links([key])).get(key)) and found[-1].unsettled:
                 report = await exchange.compute(len(event), results.of_response, found[-1].action, response)
                 await permits.report(exchange, [report])
 
@@ -60,8 +56,3 @@ def _minute(seconds: float) -> int:
 async def _link(exchange: Exchange, key: str, permit: str) -> None:
     link = Link(permit, identity.agent_of(exchange), None, None)
     await exchange.services.committer.submit(exchange.caller, Links([key], link))
-
-
-async def _read(exchange: Exchange, keys: list[str]) -> Mapping[str, list[Found]]:
-    caller = exchange.caller
-    return await exchange.services.reader.run(partial(links.read, caller.fleet_id, keys, caller.pinned_agent))
