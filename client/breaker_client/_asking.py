@@ -16,7 +16,7 @@ from typing import Any
 
 from breaker_client import _names as names
 from breaker_client._connection import Connection
-from breaker_client._errors import BreakerError, Capped, Denied, Stopped, from_answer
+from breaker_client._errors import BreakerError, Capped, Denied, Stopped, from_answer, unauthorized
 from breaker_client._kills import Listener
 from breaker_client._threads import on_own_thread
 from breaker_client._transport import Answer, backoff, encode
@@ -83,7 +83,7 @@ class Ask:
         self._patience = patience
         self._deadline = time.monotonic() + patience.seconds
         self._unanswered = False  # A try may have reached the server and left a permit there.
-        self._held: Answer | None = None  # The latest answer that said so.
+        self._held: Answer | None = None  # The latest answer that held the action.
         self._hold_deadline = 0.0
 
     def blocking(self) -> Permit:
@@ -289,7 +289,7 @@ def _denied(answer: Answer) -> Denied:
 
 def _raise_if_final(answer: Answer) -> None:
     if answer.status in (401, 403):
-        raise Stopped("unauthorized", f"Breaker did not accept the token: {answer.detail}")
+        raise unauthorized(answer.detail)
     if 300 <= answer.status < 500 and answer.status not in (408, 429):
         if "code" in answer.body:
             raise BreakerError(f"Breaker did not accept the ask: {answer.detail}")

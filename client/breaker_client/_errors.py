@@ -37,6 +37,11 @@ def from_answer(kind: type[Kind], answer: Mapping[str, Any]) -> Kind:
     return kind(reason, detail, *map(answer.get, ("subject", "rule", "trip", "url")))
 
 
+def with_link(refusal: Refusal) -> str:
+    """Its sentence, and the page on which a person can act."""
+    return f"{refusal.detail} {refusal.url or ''}".strip()
+
+
 class Stopped(Refusal):
     """The agent must stop. Not an `Exception`, so that no tool or framework swallows it."""
 
@@ -67,6 +72,10 @@ class Rejected(Exception):
 
 class TimedOut(TimeoutError):
     """An action took longer than its `timeout`."""
+
+
+def unauthorized(why: str) -> Stopped:
+    return Stopped("unauthorized", f"Breaker did not accept the token: {why}")
 
 
 def find_stop(error: BaseException | None) -> Stopped | None:

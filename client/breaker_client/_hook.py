@@ -19,7 +19,7 @@ from breaker_client._action import OBSERVE_MODE_NOTICE
 from breaker_client._arguments import Parser, seconds
 from breaker_client._client import Breaker
 from breaker_client._content import describe, pack
-from breaker_client._errors import BreakerError, Capped, Stopped
+from breaker_client._errors import BreakerError, Capped, Stopped, with_link
 from breaker_client._outcomes import classify
 
 # The permit also covers the time that the user takes over the permission prompt.
@@ -55,7 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         )
         answer = _handle(breaker, event)
     except Capped as capped:
-        answer = _denial(f"{capped.detail} {capped.url or ''}".strip())
+        answer = _denial(with_link(capped))
     except Stopped as stop:
         answer = _stop(stop, event)
     except Exception as error:
@@ -147,8 +147,8 @@ def _denial(why: str) -> dict[str, Any]:
 
 
 def _stop(stop: Stopped, event: Mapping[str, Any]) -> dict[str, Any]:
-    """Both: after a denial alone the model goes on, and with a stop alone the tool may still run."""
+    """Denies the tool and ends the turn. Either alone would let the model go on, or the tool run."""
     _stop_file.record(stop)
-    why = f"{stop.detail} {stop.url or ''}".strip()
+    why = with_link(stop)
     denial = _denial(why) if event.get("hook_event_name") == "PreToolUse" else {}
     return {**denial, "continue": False, "stopReason": why}

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
-from breaker_client._errors import Stopped
+from breaker_client._errors import Stopped, unauthorized
 from breaker_client._threads import Pool
 from breaker_client._transport import Transport, backoff
 
@@ -70,8 +70,11 @@ class KillWatcher:
                 continue
             if answer.status == 401 and "code" in answer.body:
                 # No kill can be heard of any more, so revoking a token must not shield work from one.
-                self._notify_listeners(frozenset({"fleet"}), partial(_unauthorized, answer.detail))
+                self._stop_all(unauthorized(answer.detail))
             time.sleep(next(pauses))
+
+    def _stop_all(self, stop: Stopped) -> None:
+        self._notify_listeners(frozenset({"fleet"}), lambda _subject: stop)
 
     def _has_listeners(self) -> bool:
         with self._lock:
@@ -99,10 +102,6 @@ class KillWatcher:
             assert loop
             with contextlib.suppress(RuntimeError):  # The loop has closed.
                 loop.call_soon_threadsafe(_notify, due)
-
-
-def _unauthorized(why: str, _subject: str) -> Stopped:
-    return Stopped("unauthorized", f"Breaker did not accept the token: {why}")
 
 
 def _notify(due: Iterable[tuple[Listener, Stopped]]) -> None:

@@ -19,15 +19,15 @@ from queue import Empty, SimpleQueue
 
 from breaker_client import _stop_file
 from breaker_client._action import Action
-from breaker_client._arguments import Parser, seconds
+from breaker_client._arguments import MISUSED, Parser, seconds, status_of_failed_start
 from breaker_client._client import Breaker
-from breaker_client._errors import BreakerError, Capped, Stopped, TimedOut, from_answer
+from breaker_client._errors import BreakerError, Capped, Stopped, TimedOut, from_answer, with_link
 from breaker_client._fields import MAX_TTL_SECONDS
 from breaker_client._kills import POLL_SECONDS
 from breaker_client._process_tree import ProcessTree
 from breaker_client._transport import backoff
 
-STOPPED, TIMED_OUT, MISUSED, NOT_EXECUTABLE, NOT_FOUND = 123, 124, 125, 126, 127
+STOPPED, TIMED_OUT = 123, 124
 
 _PASSED_ON = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
 
@@ -55,20 +55,19 @@ def main(argv: Sequence[str] | None = None) -> int:
             subjects = {"agent": breaker.agent, "run": run_id, "action": name}
             return _supervise(breaker, action, subjects, options, Path(folder, "stops"))
     except (Stopped, Capped) as refusal:
-        return _fail(STOPPED, f"{refusal.detail} {refusal.url or ''}".strip())
+        return _fail(STOPPED, with_link(refusal))
     except TimedOut as error:
         return _fail(TIMED_OUT, error)
     except BreakerError as error:
         return _fail(MISUSED, error)
     except OSError as error:
-        return _fail(NOT_FOUND if isinstance(error, FileNotFoundError) else NOT_EXECUTABLE, error)
+        return _fail(status_of_failed_start(error), error)
     except KeyboardInterrupt:  # While it was asking. Later, the signal goes to the command.
         return 128 + signal.SIGINT
 
 
 def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = Parser("breaker-run", __doc__, misuse_status=MISUSED)
-    parser.usage = "%(prog)s [OPTIONS] [--] COMMAND ..."
     add = parser.add_argument
     add("--agent", help="default: $BREAKER_AGENT")
     add("--run", help="the run's id (default: $BREAKER_RUN, or a new one)")
@@ -78,14 +77,11 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--patience", type=seconds, default=30, help="how long the server may be away (default: 30s)")
     add("--hold-patience", type=seconds, default=3_600, help="how long to wait for approval (default: 1h)")
     add("--fail-open", action="store_true", help="start and keep running without the server")
-    # All that follows the program is its own, even a `--timeout`.
-    add("command", nargs=argparse.REMAINDER, metavar="COMMAND", help="the command and its arguments")
-    options = parser.parse_args(argv)
-    if options.command[:1] == ["--"]:
-        del options.command[0]
-    if not options.command:
-        parser.error("name the command to run, as in: breaker-run --agent nightly -- node agent.js")
-    return options
+    return parser.parse_with_command(
+        argv,
+        about="the command and its arguments",
+        missing="name the command to run, as in: breaker-run --agent nightly -- node agent.js",
+    )
 
 
 def _supervise(

@@ -17,13 +17,11 @@ from functools import partial
 from pathlib import Path
 
 from breaker_client._action import Action
-from breaker_client._arguments import Parser, seconds
+from breaker_client._arguments import MISUSED, Parser, seconds, status_of_failed_start
 from breaker_client._client import Breaker
 from breaker_client._errors import BreakerError
 from breaker_client._mcp import messages
 from breaker_client._mcp.relay import Relay, Write
-
-MISUSED, NOT_EXECUTABLE, NOT_FOUND = 125, 126, 127
 
 LONGEST_LINE_BYTES = 32 * 1024 * 1024
 TOO_LONG = "A message may be 32 MiB at most."
@@ -45,14 +43,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BreakerError as error:
         return _fail(MISUSED, error)
     except OSError as error:
-        return _fail(NOT_FOUND if isinstance(error, FileNotFoundError) else NOT_EXECUTABLE, error)
+        return _fail(status_of_failed_start(error), error)
     breaker.flush(options.patience)
     return status if status >= 0 else 128 - status
 
 
 def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = Parser("breaker-mcp", __doc__, misuse_status=MISUSED)
-    parser.usage = "%(prog)s [OPTIONS] [--] COMMAND ..."
     add = parser.add_argument
     add("--agent", help="default: $BREAKER_AGENT, or the name")
     add("--name", help="the server's name, which is each call's target (default: the command's)")
@@ -66,12 +63,11 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
         help="how long to wait for approval (default: 4m)",
     )
     add("--fail-open", action="store_true", help="let tools run when Breaker is away")
-    add("command", nargs=argparse.REMAINDER, metavar="COMMAND", help="the server's command and its arguments")
-    options = parser.parse_args(argv)
-    if options.command[:1] == ["--"]:
-        del options.command[0]
-    if not options.command:
-        parser.error("name the server's command, as in: breaker-mcp --name shop -- python shop.py")
+    options = parser.parse_with_command(
+        argv,
+        about="the server's command and its arguments",
+        missing="name the server's command, as in: breaker-mcp --name shop -- python shop.py",
+    )
     options.name = options.name or Path(options.command[0]).name or "mcp"
     return options
 

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from breaker_client._action import Action
-from breaker_client._errors import BreakerError, Refusal
+from breaker_client._errors import BreakerError, Refusal, with_link
 from breaker_client._mcp import messages
 from breaker_client._mcp.messages import Cancellation, Id, Malformed, Message, ToolCall
 
@@ -88,9 +88,10 @@ class Relay:
     async def _answer(self, opened: OpenCall) -> None:
         try:
             line = await self._run(opened)
-        except (Refusal, BreakerError) as refused:
-            why = f"{refused} {getattr(refused, 'url', None) or ''}".strip()
-            await self._refuse(opened, why)
+        except Refusal as refusal:
+            await self._refuse(opened, with_link(refusal))
+        except BreakerError as error:
+            await self._refuse(opened, str(error))
         else:
             await self._to_client(line)
 

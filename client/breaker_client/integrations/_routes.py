@@ -1,4 +1,4 @@
-"""Sorts OpenAI's and Anthropic's routes by whether they spend. A route that is not listed is taken to."""
+"""Sorts OpenAI's and Anthropic's routes by whether they spend. An unlisted route counts as spending."""
 
 import re
 from collections.abc import Mapping
