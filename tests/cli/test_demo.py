@@ -123,17 +123,26 @@ def test_a_wire_waits_for_a_person_and_goes_once_approved(server, operator, perf
 
 
 def test_the_starter_policy_stops_the_coder_through_the_proxy_and_it_finishes_once_resumed(fleet, operator):
+    refused = threading.Event()
+
+    class Watched(Link):
+        def request(self, path, body=None):
+            status, answer = super().request(path, body)
+            if status != 200:
+                refused.set()
+            return status, answer
+
     with scripted_model.serve() as model:
         upstream = {"api": "openai", "url": f"http://127.0.0.1:{model.server_port}/v1", "key": "made-up-key"}
         fleet.server.admin.put(f"fleets/{fleet.name}/upstreams/{coder.UPSTREAM}", upstream).expect(201)
-        agent = coder.Coder(Link(fleet.server.url, fleet.token), step_seconds=0.01)
+        agent = coder.Coder(Watched(fleet.server.url, fleet.token), step_seconds=0.01)
         agent.fix(1, is_broken=False)
         assert fleet.list("trips") == []
 
         stuck = in_background(lambda: agent.fix(2, is_broken=True))
         [trip] = eventually(lambda: fleet.list("trips"))
         assert trip["subject"].startswith("run:") and not stuck.done()
-        time.sleep(0.2)  # for it to run into the stop
+        assert refused.wait(60)
         operator.reauthorize(trip["id"]).expect(200)
 
         stuck.result(60)

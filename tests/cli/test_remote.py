@@ -65,7 +65,7 @@ def test_a_kill_covers_the_callers_fleets_and_points_out_a_mistyped_name(runner,
     assert 'Did you mean "agent:billing"?' in killed.stderr
     assert [kill["id"] for kill in shop.list("kills")] == killed.stdout.split()
     assert (shop.ask("biling").status, fleet.ask("biling").status) == (423, 200)
-    assert "billing" in runner.cli("spend", "--url", server.url).stdout
+    assert "billing" in runner.cli("spend", "--url", server.url, "--since", "2020-01-01").stdout
 
 
 def test_another_teams_fleet_does_not_exist(runner, fleet):

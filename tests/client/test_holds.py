@@ -102,15 +102,20 @@ def test_waiting_calls_do_not_delay_others(fleet, breaker):
     assert run(main()) == [False] * 20
 
 
-def test_an_outage_neither_ends_the_wait_nor_fails_open(own_server, connect):
+def test_an_outage_neither_ends_the_wait_nor_fails_open(own_server, connect, caplog, monkeypatch):
+    # With no patience, a first answer that was slow or lost in the crash would rightly fail open.
+    monkeypatch.setattr("breaker_client._asking.SHORTEST_TRY_SECONDS", 60)
     fleet = own_server.fleet(WIRES)
-    calling = in_background(wire, connect(fleet, patience=0, fail_open=True))
+    breaker = connect(fleet, patience=0, fail_open=True)
+    calling = in_background(wire, breaker)
     hold = waiting_hold(fleet, calling)
+    eventually(lambda: hold["id"] in caplog.text)
     own_server.restart()
     assert not calling.done()
     own_server.admin.approve(hold["id"]).expect(200)
 
     assert calling.result(60) == "sent"
+    assert breaker.flush(60)
 
 
 def test_the_approver_sees_long_arguments(fleet, connect):

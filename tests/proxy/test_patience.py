@@ -3,7 +3,7 @@
 import shutil
 import socket
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from decimal import Decimal
 from http.client import HTTPResponse
 from pathlib import Path
@@ -58,10 +58,14 @@ def test_stalled_uploads_take_bounded_room_and_only_their_own_fleets(agent_under
     agent, other = agent_under(on=impatient), agent_under(on=impatient)
     padded = b'{"messages": []}'.ljust(5 * MIB)
 
-    with half_sent(agent, 19 * MIB):
-        assert eventually(lambda: agent.post(padded).status == 503)
-        other.post(padded).expect(200)
+    def is_refused_beside_a_stalled_upload():
+        """If the server is still reading the upload, either of the two may be the one that finds no room."""
+        with suppress(ConnectionError), half_sent(agent, 19 * MIB):
+            other.post(padded).expect(200)
+            return agent.post(padded).status == 503
+        return False
 
+    eventually(is_refused_beside_a_stalled_upload)
     eventually(lambda: agent.post(padded).status == 200)
 
 
@@ -120,4 +124,5 @@ def test_after_sigkill_in_mid_stream_the_reservation_is_booked(agent_under, impa
         return [one for one in fleet.list("actions") if one["agent"] == "bot" and one["state"] != "open"]
 
     [action] = eventually(expired)
-    assert fleet.used("money") == Decimal(action["cost"]) >= 100 and provider.received[0].hung_up
+    assert fleet.used("money") == Decimal(action["cost"]) >= 100
+    eventually(lambda: provider.received[0].hung_up)
