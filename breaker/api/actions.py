@@ -96,7 +96,7 @@ class Actions(Endpoint):
         else:
             pager, rows = Pager(self, "-id"), self.caller.filter(rows)
         if subject != "fleet" or since or until:
-            rows = pager.within_reach(rows).through(subject).filter(at__gte=since or 0)  # type: ignore[attr-defined]
+            rows = pager.searchable(rows).through(subject).filter(at__gte=since or 0)  # type: ignore[attr-defined]
         if until:
             rows = rows.filter(at__lt=until)
         if not fleet:

@@ -223,7 +223,7 @@ def _status(answer: Decided | BreakerError) -> int:
 
 
 def _batches(ids: list[str]) -> Iterator[list[str]]:
-    """As much as one transaction may hold: two fleets' locks in one could deadlock."""
+    """The ids for each transaction, all of one fleet: locking two fleets in one could deadlock."""
     fleet_of = dict(TripRow.objects.filter(id__in=ids).values_list("id", "fleet_id"))
     by_fleet = defaultdict(list)
     for trip_id in ids:

@@ -46,8 +46,9 @@ def no_such_route(request: HttpRequest) -> JsonResponse:
 
 
 def read_only(view: View) -> View:
-    """For a plain Django view under /api/."""
+    """For a plain Django view under /api/: any method but GET and HEAD gets a JSON 405."""
 
+    @csrf_exempt
     @wraps(view)
     def checked(request: HttpRequest) -> HttpResponse:
         if request.method in ("GET", "HEAD"):

@@ -55,7 +55,7 @@ class Output(serializers.Serializer[Any]):
 
 
 class Value(serializers.Field[Any, Any, Any, Any]):
-    """A field whose errors name it."""
+    """The base of our own fields. Each puts its `name` in its errors."""
 
     @property
     def name(self) -> str:

@@ -52,7 +52,7 @@ def once(
 
 
 def stop_once(view: Endpoint, stop: Callable[[], Response], still_holds: Callable[[Any], bool]) -> Response:
-    """No key stands in a stop's way. One that has been lifted since is made again rather than claimed."""
+    """Like `once`, but the stop is made even if its key was reused, or if it has been lifted since."""
     try:
         return once(view, stop, still_holds)
     except KeyReused:
@@ -61,7 +61,7 @@ def stop_once(view: Endpoint, stop: Callable[[], Response], still_holds: Callabl
 
 @contextmanager
 def stored_answer(view: Endpoint) -> Iterator[StoredAnswer]:
-    """A transaction that holds the key's row: a twin waits, and a decision commits with its answer."""
+    """A transaction that holds the key's row: a repeat waits, and a decision commits with its answer."""
     meaning = [type(view).__name__, view.kwargs, view.body]
     request = _digest(json.dumps(meaning, sort_keys=True, default=_plain))
     with transaction.atomic():

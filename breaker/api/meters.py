@@ -84,7 +84,7 @@ class Meters(Endpoint):
         wanted = SubjectRow.objects.filter(fleet=fleet, kind__in=kinds).values("id")
         if not wanted[SUBJECTS_READ:].exists():  # few enough to sort, so skip the runs around them
             return rows.filter(id__in=wanted)
-        return pager.within_reach(rows.filter(fleet=fleet)).filter(kind__in=kinds)
+        return pager.searchable(rows.filter(fleet=fleet)).filter(kind__in=kinds)
 
     def _readings(self, row: SubjectRow, now: clock.Instant) -> list[Reading]:
         found = readings(fleets.policy_of(row.fleet), row.name, row.subject, max(now, row.fleet.clock))

@@ -77,7 +77,7 @@ class Pager:
             after = Q((f"{column}__{self._past}e", value)) & (Q((f"{column}__{self._past}", value)) | after)
         return rows.filter(after)
 
-    def within_reach(self, rows: QuerySet[Any]) -> QuerySet[Any]:
+    def searchable(self, rows: QuerySet[Any]) -> QuerySet[Any]:
         """As many of these rows as one page may search. The order must be a single, indexed column."""
         [column] = self._columns
         self._search_ended = next(iter(self.rest(rows).values_list(column)[ROWS_SEARCHED:][:1]), None)

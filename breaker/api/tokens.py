@@ -1,4 +1,4 @@
-"""Tokens. Personal ones are not made here: a token that could would outgrow its scopes, or its owner."""
+"""Tokens. The API makes no personal ones, or a token could make another with wider scopes."""
 
 from django.db.models import QuerySet
 from rest_framework import serializers

@@ -9,6 +9,7 @@ from rest_framework.response import Response
 
 from breaker.api import fields
 from breaker.api.base import Endpoint, operation
+from breaker.api.fleets import FleetEndpoint
 from breaker.api.paging import PageQuery, Pager, page_of
 from breaker.engine.errors import Invalid
 from breaker.store import models, upstreams
@@ -82,10 +83,7 @@ class UpstreamRequest(fields.Input):
         }
 
 
-class Upstreams(Endpoint):
-    def find(self, name: str) -> models.Fleet:
-        return self.caller.fleet(name, self.scope)
-
+class Upstreams(FleetEndpoint):
     @operation("list_upstreams", Scope.READ, {200: page_of(UpstreamSerializer)}, query=PageQuery)
     def get(self, request: Request, name: str) -> Response:
         """List a fleet's upstreams"""

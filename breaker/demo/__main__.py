@@ -20,12 +20,12 @@ BATCH = 200
 
 def main(url: str) -> None:
     parent = os.getppid()
-    threading.Thread(target=_perform, args=[url], daemon=True).start()
+    threading.Thread(target=_start_agents, args=[url], daemon=True).start()
     while os.getppid() == parent:
         time.sleep(0.5)
 
 
-def _perform(url: str) -> None:
+def _start_agents(url: str) -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "breaker.settings")
     django.setup()
     agent = coder.Coder(Link(url, _create_proxied_fleet(scripted_model.serve().server_port)))

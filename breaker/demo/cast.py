@@ -1,4 +1,4 @@
-"""Who takes part, and when each goes wrong."""
+"""The simulated agents of each fleet, and when each goes wrong."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Watches the clock, and brings back what a clock that was ahead had scheduled for the far future."""
+"""Watches the clock. After it was ahead, whatever it had scheduled for the far future is due now."""
 
 from datetime import timedelta
 from typing import Any

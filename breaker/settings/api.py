@@ -23,6 +23,6 @@ SPECTACULAR_SETTINGS = {
     "SORT_OPERATIONS": False,
     "SORT_OPERATION_PARAMETERS": False,
     "ENUM_GENERATE_CHOICE_DESCRIPTION": False,
-    "PREPROCESSING_HOOKS": ["breaker.api.schema.document.without_twins"],
+    "PREPROCESSING_HOOKS": ["breaker.api.schema.document.without_trailing_slashes"],
     "POSTPROCESSING_HOOKS": ["breaker.api.schema.document.with_written_parts"],
 }

@@ -12,6 +12,11 @@ def storable(text: str) -> str:
     return _UNSTORABLE.sub("\ufffd", text).strip()
 
 
+def pasted(text: str) -> str:
+    """An address or key, without the quotes and invisible characters that come along in a copy."""
+    return text.strip().strip("\ufeff\u200b\"'<>").strip()
+
+
 def clean_reason(text: str) -> str:
     """Cut rather than refused. Where a person can try again at no risk, a form may refuse it first."""
     text = storable(text)

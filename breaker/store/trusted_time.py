@@ -10,7 +10,8 @@ from breaker.engine.clock import Instant
 from breaker.store.models import Installation
 
 STEP = 3 * clock.MINUTE  # more than the job's interval, so it catches up after the server was off
-# In checks. Ahead is believed late, since history would be deleted; behind soon, since windows stand still.
+# For how many checks a jump is doubted: long if ahead, since believing it deletes history,
+# and briefly if behind, since windows stand still meanwhile.
 DOUBTS_AHEAD = 5000
 DOUBTS_BEHIND = 10
 EARLIEST = 1_767_225_600 * clock.SECOND  # 2026: a clock before this has lost its battery

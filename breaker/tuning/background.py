@@ -46,7 +46,7 @@ class Abandoned(Exception):
 
 
 def follow(key: str, job: Job) -> Findings | Progress:
-    """How the job of this key stands. It is started if need be. Raises Unavailable if it has just failed."""
+    """The findings or progress of this key's job, started if need be. Raises Unavailable if it failed."""
     stored = cache.get(key)
     state: Findings | Progress | Failure | None = msgspec.convert(
         stored, Findings | Progress | Failure | None

@@ -51,7 +51,7 @@ def _week_ago() -> clock.Instant:
 
 
 def _what_is_read(policy: Policy) -> object:
-    """Readings outlast a new limit, such as a suggested one, unless they count the runs that pass it."""
+    """What the readings depend on, for a cache key. Limits matter only if a rule counts tripped runs."""
     counted = [(rule.name, one.key, rule.min_actions) for one in policy.signals for rule in one.rules]
     counts_runs = any(rule.signal == "tripped_runs" for rule in policy.rules)
     limits = [(rule.limit, rule.effect) for rule in policy.rules if counts_runs and rule.per == "run"]

@@ -1,4 +1,4 @@
-"""What each rule really did, by its name."""
+"""Counts each rule's real trips, false alarms and warnings, to compare with a replay."""
 
 from collections import Counter
 from datetime import date

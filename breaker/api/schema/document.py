@@ -15,8 +15,8 @@ def document() -> dict[str, Any]:
     return whole
 
 
-def without_twins(endpoints: Iterable[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
-    """A preprocessing hook: each route is listed once, without its trailing slash."""
+def without_trailing_slashes(endpoints: Iterable[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
+    """A preprocessing hook: each route also answers with a trailing slash, but is listed once."""
     return [endpoint for endpoint in endpoints if not endpoint[0].endswith("/")]
 
 

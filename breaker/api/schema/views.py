@@ -2,26 +2,22 @@
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
-from django.views.decorators.csrf import csrf_exempt
 
 from breaker.api.errors import read_only
 from breaker.api.schema.document import document
 from breaker.engine.policy.file.schema import json_schema
 
 
-@csrf_exempt
 @read_only
 def schema(request: HttpRequest) -> HttpResponse:
     return JsonResponse(document(), json_dumps_params={"indent": 1})
 
 
-@csrf_exempt
 @read_only
 def policy_schema(request: HttpRequest) -> HttpResponse:
     return JsonResponse(json_schema(), json_dumps_params={"indent": 1})
 
 
-@csrf_exempt
 @read_only
 def docs(request: HttpRequest) -> HttpResponse:
     return HttpResponse(render_to_string("api/docs.html"))

@@ -9,7 +9,7 @@ from django.utils import timezone
 from breaker.engine.commands import SYSTEM, Actor
 from breaker.engine.errors import Conflict
 from breaker.engine.names import FLEET
-from breaker.jobs.drills import checks, stage
+from breaker.jobs.drills import checks, sandbox
 from breaker.jobs.drills.checks import Check
 from breaker.store import audit, fleets
 from breaker.store.models import Drill, DrillSchedule, Fleet
@@ -18,16 +18,16 @@ logger = logging.getLogger(__name__)
 
 # A scheduled drill that is cut short runs again this soon, rather than after a whole interval.
 RETRY = timedelta(minutes=10)
-# Nor does it wake anybody because it met a server that was starting or restarting.
+# A scheduled drill waits this long for a server that is starting, before it fails and wakes someone.
 PATIENCE_SECONDS = 60
 
 
 def run(fleet: Fleet, by: Actor, url: str | None = None, *, patience_seconds: float = 0) -> Drill:
-    if stage.is_killed_everywhere(FLEET):
+    if sandbox.is_killed_everywhere(FLEET):
         raise Conflict("A kill of all fleets is engaged. It stops drills too, until it is released.")
-    stage.clear_leftovers()
+    sandbox.clear_leftovers()
     version = fleets.current_version(fleet)
-    done = list(checks.run_all(version.text, url or stage.server_url(), patience_seconds))
+    done = list(checks.run_all(version.text, url or sandbox.server_url(), patience_seconds))
     failed = [check for check in done if check.result == "failed"]
     with transaction.atomic():
         drill = fleet.drills.create(
@@ -64,7 +64,7 @@ def run_due() -> None:
     """One drill a run, so that the job stays short."""
     now = timezone.now()
     first = DrillSchedule.objects.filter(due_at__lte=now).select_related("fleet").order_by("due_at").first()
-    if first is None or stage.is_killed_everywhere(FLEET):
+    if first is None or sandbox.is_killed_everywhere(FLEET):
         return
     same = DrillSchedule.objects.filter(pk=first.pk)
     if not same.filter(due_at=first.due_at).update(due_at=now + RETRY):

@@ -1,5 +1,5 @@
-"""Empties the outbox, at least once.
+"""Sends each queued notification at least once.
 
-`schedule` says whose turn it is and keeps the score, `batches` decides what goes out together, `webhooks`
-and `people` send it, and `dispatcher` runs the sends side by side.
+`schedule` picks the channels that are due and records the results, and `batches` decides what goes out
+together. `webhooks`, `pagers` and `people` send it, and `dispatcher` runs the sends side by side.
 """

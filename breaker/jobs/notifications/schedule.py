@@ -1,4 +1,4 @@
-"""Whose turn it is, and what follows from how a turn went. All of it is in SQL, for any number of senders."""
+"""Picks the channels that are due, and records each attempt. The state is in SQL, so senders can share it."""
 
 import logging
 import random

@@ -1,4 +1,4 @@
-"""The test button. It goes round the outbox, so that whoever pressed it learns the result."""
+"""Sends a channel's test message. It bypasses the outbox, so that the caller learns the result."""
 
 import threading
 

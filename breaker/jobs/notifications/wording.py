@@ -88,7 +88,7 @@ def digest(fleet: str, deliveries: Sequence[Delivery], head: Head) -> Message:
 def reminder(
     fleet: str, trips: Sequence[TripRow], count: int, waited: timedelta, head: Head, held: int
 ) -> Message:
-    """`trips` are the oldest of the `count` that wait. So many calls are `held` besides."""
+    """`trips` are the oldest of the `count` that wait. `held` is the number of calls that also wait."""
     lines = [_unanswered_for(waited), "Acknowledge to end these reminders and leave things stopped."]
     if count == 1:
         title, url = f"{_subject(trips[0].subject)} is still stopped", links.trip(trips[0].id)

@@ -1,4 +1,4 @@
-"""Channels: made, opened for sending, deleted, and watched."""
+"""Creates and deletes channels, decrypts their addresses, and says which do not work."""
 
 import base64
 import json

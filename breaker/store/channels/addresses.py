@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urlsplit
 
 from breaker.engine.errors import Invalid
+from breaker.store.free_text import pasted
 from breaker.store.models import Channel
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ class Address(NamedTuple):
 
 
 def read(text: str) -> Address:
-    url = text.strip().strip("\ufeff\u200b\"'<>").strip()
+    url = pasted(text)
     if len(url) > LONGEST_URL:
         raise _invalid(f"The address is longer than {LONGEST_URL} characters.")
     if not url.isprintable():

@@ -1,4 +1,4 @@
-"""What stands beside one fleet's spend report: its costliest runs, its labels, and what was refused."""
+"""Details for one fleet's spend report: its costliest runs, its labels, and the asks that were refused."""
 
 from decimal import Decimal
 from typing import NamedTuple, TypeVar

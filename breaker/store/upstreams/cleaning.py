@@ -7,6 +7,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from breaker.engine.errors import Invalid
 from breaker.engine.names import clean_name
 from breaker.engine.wording import quoted
+from breaker.store.free_text import pasted
 from breaker.store.models import Upstream
 
 LONGEST_URL = 2000
@@ -51,7 +52,7 @@ def name(text: str) -> str:
 
 def url(text: str, api: str) -> str:
     """A model API's has no query and no final slash. An MCP server's is its endpoint, so it keeps both."""
-    address = _unwrapped(text)
+    address = pasted(text)
     if len(address) > LONGEST_URL:
         raise Invalid(f"url is longer than {LONGEST_URL:,} characters.", field="url")
     if not _VISIBLE.fullmatch(address) or "\\" in address or "#" in address:
@@ -78,7 +79,7 @@ def url(text: str, api: str) -> str:
 
 
 def key(text: str) -> str:
-    cleaned = _BEARER.sub("", _unwrapped(text))
+    cleaned = _BEARER.sub("", pasted(text))
     if len(cleaned) > LONGEST_SECRET:
         raise Invalid(f"key is longer than {LONGEST_SECRET:,} characters.", field="key")
     if not _VISIBLE.fullmatch(cleaned):
@@ -122,8 +123,3 @@ def passes(patterns: Iterable[str]) -> list[str]:
     if len(cleaned) > MOST_PASSES:
         raise Invalid(f"pass holds more than {MOST_PASSES} patterns.", field="pass")
     return list(dict.fromkeys("/" + pattern.removeprefix("/") for pattern in cleaned))
-
-
-def _unwrapped(text: str) -> str:
-    """Without the quotes and invisible characters that come along in a copy."""
-    return text.strip().strip("\ufeff\u200b\"'<>").strip()

@@ -35,7 +35,7 @@ class Unreachable(Failure):
     """No later check could pass either."""
 
 
-class Overruled(Exception):
+class StoppedByRealKill(Exception):
     """A real kill stops the drill's agent too, which proves nothing either way."""
 
 
@@ -48,18 +48,18 @@ class Reply(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Stage:
+class Sandbox:
     fleet: Fleet
     url: str
     token: str
 
     def ask(self, fields: dict[str, Any]) -> Reply:
-        return _unless_overruled(self._request("POST", "permits", fields))
+        return _unless_really_killed(self._request("POST", "permits", fields))
 
     def ask_at_once(self, fields: dict[str, Any], callers: int) -> list[Reply]:
         with ThreadPoolExecutor(callers) as pool:
             replies = pool.map(partial(self._request, "POST", "permits"), [fields] * callers)
-        return [_unless_overruled(reply) for reply in replies]
+        return [_unless_really_killed(reply) for reply in replies]
 
     def report(self, reports: list[dict[str, Any]]) -> None:
         reply = self._request("POST", "reports", reports)
@@ -92,10 +92,10 @@ class Stage:
 
 
 @contextmanager
-def staged(policy_text: str, url: str) -> Iterator[Stage]:
+def sandbox_for(policy_text: str, url: str) -> Iterator[Sandbox]:
     fleet = fleets.save(f"drill-{secrets.token_hex(6)}", policy_text, DRILL, throwaway=True).fleet
     try:
-        yield Stage(fleet, url, tokens.create_for_agents(fleet, DRILL)[1])
+        yield Sandbox(fleet, url, tokens.create_for_agents(fleet, DRILL)[1])
     finally:
         _delete(fleet)
 
@@ -112,16 +112,16 @@ def is_killed_everywhere(subject: str) -> bool:
 
 
 def clear_leftovers() -> None:
-    """Of drills that were killed halfway."""
+    """Delete the fleets of drills that were interrupted."""
     for fleet in Fleet.objects.filter(throwaway=True, created_at__lt=timezone.now() - LEFTOVER_AFTER):
         _delete(fleet)
 
 
-def _unless_overruled(reply: Reply) -> Reply:
+def _unless_really_killed(reply: Reply) -> Reply:
     subject = str(reply.body.get("subject"))
     if reply.body.get("reason") == "killed" and is_killed_everywhere(subject):
         killed = "all fleets" if subject == FLEET else f"{subject} in all fleets"
-        raise Overruled(f"A kill of {killed} stops the drill too, until it is released.")
+        raise StoppedByRealKill(f"A kill of {killed} stops the drill too, until it is released.")
     return reply
 
 
