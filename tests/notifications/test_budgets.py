@@ -3,13 +3,16 @@
 from importlib import import_module
 
 from django.apps import apps
+from django.utils import timezone
 
+from breaker.engine import clock
 from breaker.store import channels
 from tests.notifications.helpers import ANA, deliver, texts
 from tests.support.stored import StoredFleet
 
 
-def test_a_budget_that_passes_80_percent_sends_one_message(transactional_db, inbox, wait):
+def test_a_budget_that_passes_80_percent_sends_one_message(transactional_db, inbox, wait, monkeypatch):
+    monkeypatch.setattr(clock, "now", lambda: clock.from_datetime(timezone.now()))
     fleet = StoredFleet("name: daily, signal: spend, per: fleet, limit: 100", name="shop")
     channels.create(fleet.row, f"json://{inbox.host}/", ANA)
 

@@ -15,7 +15,8 @@ USAGE = {"model": "m-1", "input": 21_000, "cached": 20_000, "output": 500}
 @pytest.fixture
 def shop(any_server):
     prices = '{"m-*": {input: 10, cached: 1, output: 100}}'
-    fleet = any_server.fleet("name: money, signal: spend, limit: 1000", prices=prices)
+    at_noon = f"Etc/GMT{datetime.now(UTC).hour - 12:+d}"  # so that no month ends during the test
+    fleet = any_server.fleet("name: money, signal: spend, limit: 1000", prices=prices, timezone=at_noon)
     fleet.report("billing", "chat", kind="model", usage=USAGE, labels={"customer": "=1+1"})
     fleet.report("mailer", cost=2)
     fleet.report("old", cost=50, at=(datetime.now(UTC) - timedelta(days=40)).isoformat())

@@ -15,7 +15,7 @@ from breaker.store import ledger
 from breaker.store.models import ActionRow, RunCost
 from breaker.store.spend import details, report, values
 from breaker.store.spend.periods import Period
-from tests.support import concurrently, eventually
+from tests.support import concurrently
 from tests.support.stored import StoredFleet
 
 RULE = "name: money, signal: spend, per: fleet, limit: 1000000"
@@ -182,5 +182,5 @@ def test_two_servers_keep_one_set_of_totals(postgres_server):
 
         concurrently(act, range(60))
 
-    total = eventually(lambda: postgres_server.admin.get("spend", fleet=fleet.name, by="month,agent").total)
+    total = postgres_server.admin.get("spend", fleet=fleet.name, by="month,agent", since=EVER.since).total
     assert (total["cost"], total["estimated"], total["actions"]) == ("15", "0", 60)
