@@ -72,7 +72,7 @@ class Endpoint(APIView):
         del self.response
         if isinstance(response, Response):
             response.render()
-            response.renderer_context.clear()
+            response.renderer_context.clear()  # type: ignore[attr-defined]
         return response
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
