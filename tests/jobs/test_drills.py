@@ -10,10 +10,13 @@ import psycopg
 import pytest
 from django.utils import timezone
 
+from breaker.engine import clock
 from breaker.engine.commands import SYSTEM
 from breaker.engine.errors import Conflict
-from breaker.engine.parsing import parse_policy
+from breaker.engine.parsing import parse_policy, parse_time
 from breaker.jobs import drills
+from breaker.jobs.drills.checks import prove_rule
+from breaker.jobs.drills.sandbox import Failure, Sandbox
 from breaker.jobs.drills.traffic import CannotTrigger, traffic_for
 from breaker.store import fleets, kills
 from breaker.store.models import AuditEntry, Drill, DrillSchedule, Fleet
@@ -118,6 +121,25 @@ def test_a_stop_that_does_not_stop_fails_the_drill(server, reason, complaint):
 
     assert complaint in done.stdout
     assert fleet.list("audit")[0]["kind"] == "drill_failed"
+
+
+@pytest.mark.parametrize(
+    ("period", "ends_at"),
+    [("window: day", "2027-01-01T00:00Z"), ("match: {hours: '09:00-17:00'}", "2026-12-31T17:00Z")],
+)
+def test_a_rule_whose_period_ends_during_its_check_is_not_failed(server, monkeypatch, period, ends_at):
+    end = parse_time(ends_at, "at")
+    monkeypatch.setattr(clock, "now", lambda: end - 1)
+    drilled = parse_policy(policy(f"name: few, signal: actions, limit: 2, effect: cap, {period}"))
+    traffic = traffic_for(drilled, drilled.rules[0])
+    fleet = server.fleet("name: few, signal: actions, limit: 100")  # lets the ask pass, as a new day would
+    sandbox = Sandbox(Fleet(name=fleet.name), server.url, fleet.token)
+
+    with pytest.raises(Failure, match="an ask got 200"):
+        prove_rule(traffic, sandbox)
+    monkeypatch.setattr(clock, "now", lambda: end)
+    with pytest.raises(CannotTrigger, match="ended during the check"):
+        prove_rule(traffic, sandbox)
 
 
 def test_a_kill_that_reaches_no_waiting_agent_fails_the_drill(server):

@@ -94,9 +94,12 @@ class Signal:
 
     def covers_until(self, action: Action) -> Instant:
         """When its hours and days next leave out an action like this one."""
+        return next((at for at in self.turns(action.at) if not self.covers(replace(action, at=at))), NEVER)
+
+    def turns(self, after: Instant) -> list[Instant]:
+        """The moments of the coming week at which its hours or days may begin or end, in order."""
         filters = filter(None, (self.rule.match, self.rule.unless))
-        turns = sorted(at for one in filters for at in one.turns(action.at, self.zone))
-        return next((at for at in turns if not self.covers(replace(action, at=at))), NEVER)
+        return sorted(at for one in filters for at in one.turns(after, self.zone))
 
     def on_ask(self, meter: Meter, step: Step) -> Quantity | None:
         """An action is about to be let through, or was reported without asking."""

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Literal, NamedTuple
 
+from breaker.engine import clock
 from breaker.engine.commands import Reauthorize, StartProbe
 from breaker.engine.errors import Conflict
 from breaker.engine.parsing import parse_policy
@@ -57,6 +58,8 @@ def run_all(policy_text: str, url: str, patience_seconds: float = 0) -> Iterator
             if planned.is_essential:
                 raise Conflict(str(why)) from None
             yield Check(planned.name, "skipped", str(why))
+        except CannotTrigger as why:
+            yield Check(planned.name, "skipped", str(why))
         except Failure as failure:
             yield Check(planned.name, "failed", str(failure))
             if isinstance(failure, Unreachable):
@@ -85,15 +88,17 @@ def _plan(text: str) -> Iterator[Check | PlannedCheck]:
         except CannotTrigger as why:
             yield Check(name, "skipped", str(why))
         else:
-            yield PlannedCheck(name, with_rules(text, [index], found.helper_rule), partial(_rule, found))
+            yield PlannedCheck(name, with_rules(text, [index], found.helper_rule), partial(prove_rule, found))
 
 
-def _rule(found: Traffic, sandbox: Sandbox) -> str:
+def prove_rule(found: Traffic, sandbox: Sandbox) -> str:
     for start in range(0, len(found.reports), BATCH):
         sandbox.report(found.reports[start : start + BATCH])
     first = sandbox.ask(found.ask)
     reason = REASONS[found.rule.effect]
     if (first.body.get("reason"), first.body.get("rule")) != (reason, found.rule.name):
+        if clock.now() >= found.valid_until:
+            raise CannotTrigger("Its day, month or hours ended during the check.")
         raise Failure(f"Above its limit, an ask got {first}.")
     if reason == "capped":
         return "It refused the ask that went above its limit."

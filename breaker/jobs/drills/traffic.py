@@ -9,7 +9,7 @@ from breaker.engine import clock, quantities
 from breaker.engine.policy.model import Policy
 from breaker.engine.rules.rule import Rule
 from breaker.engine.signals import Budget, Signal, signal_named
-from breaker.engine.state.windows import Sliding
+from breaker.engine.state.windows import Calendar, Sliding
 from breaker.jobs.drills.examples import Fields, example, example_error
 
 BATCH = 100  # reports a request, so that real agents never wait long behind a drill
@@ -33,6 +33,7 @@ class Traffic:
     reports: list[Fields] = field(default_factory=list)
     figures: Fields = field(default_factory=dict)
     helper_rule: str = ""
+    valid_until: clock.Instant = clock.NEVER  # then the rule's day, month or hours may begin or end
 
     @property
     def ask(self) -> Fields:
@@ -45,6 +46,7 @@ def traffic_for(policy: Policy, rule: Rule) -> Traffic:
     if rule.effect == "warn":
         raise CannotTrigger("It only warns.")
     signal = signal_named(rule.signal)(rule, policy.timezone)
+    valid_until = _next_change(signal, clock.now())
     fields = example(policy, signal)
     if fields is None:
         raise CannotTrigger("No action that the drill can make up matches it at this time.")
@@ -59,7 +61,12 @@ def traffic_for(policy: Policy, rule: Rule) -> Traffic:
     is_brief = isinstance(rule.window, Sliding) and rule.window.length < needed
     if is_brief and len(found.reports) > (BATCH if rule.effect == "trip" else 0):
         raise CannotTrigger("Its window is too short to fill reliably.")
-    return found
+    return replace(found, valid_until=valid_until)
+
+
+def _next_change(signal: Signal, now: clock.Instant) -> clock.Instant:
+    period_ends = signal.window.forgets(now) if isinstance(signal.window, Calendar) else clock.NEVER
+    return min([period_ends, *signal.turns(now)])
 
 
 def _budget(policy: Policy, signal: Signal, plain: Traffic) -> Traffic:
