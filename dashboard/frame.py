@@ -1,20 +1,16 @@
 """What surrounds every page: navigation, the choice of fleet, and what is stopped."""
 
-from collections import Counter
 from functools import cached_property, wraps
 from typing import Any
 
-from django.db.models import Count, Exists, OuterRef
+from django.db.models import Exists, OuterRef
 from django.http import Http404, HttpRequest, HttpResponseBase
 from django.shortcuts import render
 
-from breaker.engine.names import FLEET, kind_of
-from breaker.store.accounts.access import Access
 from breaker.store.models import ActionRow, Fleet, HoldRow, Kill, Scope, TripRow, User
 from dashboard import navigation
+from dashboard.queries.in_flight import open_permits
 from dashboard.scopes import View, access_of, guard_of, named_fleet
-
-_SUBJECT_COLUMNS = {"agent": "agent", "run": "run", "action": "name", "target": "target", "labels": "labels"}
 
 
 class Frame:
@@ -58,7 +54,7 @@ class Frame:
     @cached_property
     def kills_in_flight(self) -> list[tuple[Kill, int]]:
         """Each engaged kill, with how many of the permits that it covers are still open."""
-        counts = _open_permits(self.access, {kill.subject for kill in self.kills})
+        counts = open_permits(self.access, {kill.subject for kill in self.kills})
         return [(kill, counts[kill.fleet_id, kill.subject]) for kill in self.kills]
 
     @cached_property
@@ -121,27 +117,3 @@ def context(request: HttpRequest) -> dict[str, object]:
         "can_anywhere": dict.fromkeys(guard.access.scopes_anywhere, True),
         "can_everywhere": dict.fromkeys(guard.access.scopes_in(None), True),
     }
-
-
-def _open_permits(access: Access, wanted: set[str]) -> Counter[tuple[int | None, str]]:
-    """Open permits by fleet and subject; under None, those of all fleets that the person sees."""
-    counts: Counter[tuple[int | None, str]] = Counter()
-    if not wanted:
-        return counts
-    permits = ActionRow.objects.in_flight().filter(fleet_id__in=access.fleets().values("id"))
-    # Grouped in SQL by only the columns that the kills name. For whole fleets, the index alone answers.
-    for kind in {kind_of(subject).partition(".")[0] for subject in wanted}:
-        columns = [] if kind == FLEET else [_SUBJECT_COLUMNS[kind]]
-        for fleet, *value, count in permits.values_list("fleet_id", *columns).annotate(count=Count("*")):
-            for subject in wanted.intersection(_subjects(kind, *value)):
-                counts[fleet, subject] += count
-                counts[None, subject] += count
-    return counts
-
-
-def _subjects(kind: str, value: str | None = None) -> list[str]:
-    if kind == FLEET:
-        return [FLEET]
-    if kind == "labels":
-        return [f"labels.{line}" for line in (value or "").split("\n") if line]
-    return [f"{kind}:{value}"] if value else []

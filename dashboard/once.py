@@ -23,7 +23,7 @@ from dashboard.access import errors
 KEPT_SECONDS = 600
 PATIENCE_SECONDS = 60
 POLL_SECONDS = 0.05
-# A stop never waits for its twin, and is made again if it was lifted since. These views are safe to repeat.
+# These views are safe to repeat. A second stop must never wait, and must act again if the first was lifted.
 STOPS = frozenset({"console:kills", "console:pause", "console:hold"})
 
 _UNANSWERED = ""

@@ -1,4 +1,4 @@
-"""Holds the console's requests to what `store.accounts.access` allows."""
+"""Checks each request's permissions, as `store.accounts.access` defines them."""
 
 from collections.abc import Callable
 from functools import wraps

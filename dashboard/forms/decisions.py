@@ -27,11 +27,11 @@ class GrantField(forms.CharField):
         super().__init__(
             label=f"Grant on {rule}{', in USD' if offer.unit is Unit.MONEY else ''}",
             required=False,
-            initial=quantities.text(offer.suggested) if offer.short else None,
+            initial=quantities.text(offer.suggested) if offer.lacking_room else None,
             help_text=offer.advice,
             widget=forms.TextInput({"inputmode": "decimal", "autocomplete": "off"}),
         )
-        self.rule, self.takers = rule, offer.takers
+        self.rule, self.recipients = rule, offer.recipients
 
     def clean(self, value: Any) -> Decimal | None:
         text = super().clean(value)
@@ -60,7 +60,7 @@ class DecisionForm(ReasonForm):
         for budget, offer in offered.items():
             name = self._grant_name(budget, rule)
             is_optional = budget == rule and not offer.example.budget.per_action
-            if offer.short or is_optional or name in self.data:
+            if offer.lacking_room or is_optional or name in self.data:
                 self.fields[name] = GrantField(budget, offer)
         self.verb, _, self.approval = self.data.get("verb", "").partition(":")
         if self.verb == "acknowledge":
@@ -88,7 +88,7 @@ class DecisionForm(ReasonForm):
 
     def commands(self, by: Actor) -> list[TripDecision]:
         if self.verb == "approve":
-            return self._seconding(by)
+            return self._approving(by)
         return [self._command(row.id, by) for row in self.rows]
 
     def _command(self, trip: str, by: Actor) -> TripDecision:
@@ -99,14 +99,14 @@ class DecisionForm(ReasonForm):
         grant = {
             field.rule: data[name]
             for name, field in self.fields.items()
-            if isinstance(field, GrantField) and data[name] is not None and trip in field.takers
+            if isinstance(field, GrantField) and data[name] is not None and trip in field.recipients
         }
         common |= {"grant": grant or None, "seen": clock.now() if data["seen"] is None else data["seen"]}
         if self.verb == "probe":
             return StartProbe(**common, actions=data["actions"], minutes=data["minutes"])
         return Reauthorize(**common, false_alarm=data["false_alarm"])
 
-    def _seconding(self, by: Actor) -> list[TripDecision]:
+    def _approving(self, by: Actor) -> list[TripDecision]:
         """The request that this person saw waiting, on its exact terms."""
         for request in requests.waiting(self.rows):
             if self.approval in map(str, request.made_at.values()):

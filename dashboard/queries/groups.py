@@ -84,7 +84,7 @@ def current(trips: TripQuerySet) -> list[Group]:
 def find(key: Key) -> Group:
     """The group as it is now, which may be empty."""
     trips = TripRow.objects.filter(fleet__name=key.fleet, rule=key.rule, acknowledged=key.acknowledged)
-    if key.target:  # it keeps its last member, whom a fresh grouping would put with the rest
+    if key.target:  # `current` would dissolve the group once a single trip is left in it
         rows = trips.current().filter(target=key.target).order_by("-id").values_list(*Member._fields)
         return Group(key, [Member(*row) for row in rows])
     return next((group for group in current(trips) if group.key == key), Group(key, []))
@@ -98,13 +98,13 @@ def load(groups: Sequence[Group], each: int) -> None:
 
 
 def passed(ids: Sequence[str]) -> list[str]:
-    """Those of the trips whose probe has passed. The search of their text only spares reading the rest."""
+    """The trips whose probe has passed. A search of the stored text first rules out most others."""
     rows = TripRow.objects.brief().filter(id__in=ids, data__contains='"passed"')
     return [row.id for row in rows if row.trip.probe and row.trip.probe.verdict == "passed"]
 
 
 def partly_approved(ids: Sequence[str]) -> list[TripRow]:
-    """At least those of the trips that have a request waiting."""
+    """The trips that may have a request waiting. Some of the requests may have lapsed."""
     return list(TripRow.objects.brief().filter(id__in=ids, data__contains='"pending"').order_by("-id"))
 
 

@@ -15,48 +15,47 @@ PROBE_ACTIONS = 3
 class Offer:
     """One budget rule, over the trips of one decision. Each dictionary is by trip id."""
 
-    for_all: bool  # else a grant goes only to those that lack room
-    all: dict[str, Shortfall] = field(default_factory=dict)
-    short: dict[str, Shortfall] = field(default_factory=dict)  # those that lack room
+    goes_to_all: bool  # else a grant goes only to those that lack room
+    by_trip: dict[str, Shortfall] = field(default_factory=dict)
+    lacking_room: dict[str, Shortfall] = field(default_factory=dict)
 
     @property
     def example(self) -> Shortfall:
-        return next(iter((self.short or self.all).values()))
+        return next(iter((self.lacking_room or self.by_trip).values()))
 
     @property
     def unit(self) -> Unit:
         return self.example.budget.unit
 
     @property
-    def takers(self) -> dict[str, Shortfall]:
-        """Those that a grant goes to."""
-        return self.all if self.for_all else self.short
+    def recipients(self) -> dict[str, Shortfall]:
+        return self.by_trip if self.goes_to_all else self.lacking_room
 
     @property
     def suggested(self) -> Quantity:
-        return max((one.suggested for one in self.short.values()), default=0)
+        return max((one.suggested for one in self.lacking_room.values()), default=0)
 
     @property
     def actions(self) -> int:
         """How large a probe the suggested grant pays for."""
         if self.example.budget.per_action:
-            return 1 if self.short else PROBE_ACTIONS
+            return 1 if self.lacking_room else PROBE_ACTIONS
         grant = self.suggested
-        rooms = ((one.room + grant * (key in self.takers), one.step) for key, one in self.all.items())
+        rooms = ((one.room + grant * (key in self.recipients), one.step) for key, one in self.by_trip.items())
         return min((int(room // step) for room, step in rooms if step), default=PROBE_ACTIONS)
 
     @property
     def advice(self) -> str:
-        count, is_group = len(self.takers), len(self.all) > 1
+        count, is_group = len(self.recipients), len(self.by_trip) > 1
         scope = f"It goes to {count:,} of these trips{', in full to each' * (count > 1)}. " * is_group
         if self.example.budget.per_action:
             return f"{scope}The grant admits only the call that was refused, once, within an hour."
         grant = self.suggested
-        rooms = [max(one.room + grant, 0) for one in (self.takers or self.all).values()]
+        rooms = [max(one.room + grant, 0) for one in (self.recipients or self.by_trip).values()]
         room = " to ".join(dict.fromkeys(map(self._show, (min(rooms), max(rooms)))))
-        if not self.short:
+        if not self.lacking_room:
             return f"Optional: this budget had {room} of room when the page loaded. {scope}".strip()
-        least = max(one.needed for one in self.short.values())
+        least = max(one.needed for one in self.lacking_room.values())
         floor = f" It needs at least {self._show(least)} to resume." * (least > 0)
         return f"{scope}{self._show(grant)} leaves {room} of room.{floor}"
 
@@ -71,10 +70,10 @@ def for_trips(fleet: Fleet, rule: str, rows: Sequence[TripRow]) -> dict[str, Off
     for row in rows:
         for one in shortfalls[row.id]:
             offer = offers.setdefault(one.rule.name, Offer(one.rule.name == rule or len(rows) == 1))
-            offer.all[row.id] = one
+            offer.by_trip[row.id] = one
             # After one grant, a second is suggested only where resuming would be refused without it.
             if one.blocks or (one.is_tight and one.rule.name not in row.trip.granted):
-                offer.short[row.id] = one
+                offer.lacking_room[row.id] = one
     return offers
 
 

@@ -35,7 +35,7 @@ def waiting(rows: Sequence[TripRow]) -> list[Request]:
 
 
 def completed(rows: Sequence[TripRow], made_at: str) -> bool:
-    """Whether someone has seconded the request of that moment, and nothing has failed since."""
+    """Whether the request made at that time got its approvals, and no probe has failed since."""
     trips = (row.trip for row in rows if row.state != "superseded")
     signed = (
         one for trip in trips for one in (*trip.closed_by, *(trip.probe.signatures if trip.probe else ()))

@@ -23,7 +23,7 @@ register.simple_tag(snippets.first_report)
 register.filter("subject_name", names.subject_name)
 register.filter("subject_phrase", names.subject_phrase)
 
-STATES = {
+BADGES = {
     "open": ("Stopped", "bad"),
     "half_open": ("Probing", "info"),
     "closed": ("Resumed", "good"),
@@ -55,8 +55,8 @@ def icon(name: str) -> str:
 
 @register.simple_tag
 def badge(state: str, tone: str = "") -> str:
-    """A word and a shape, never a colour alone. Takes one of `STATES`, or any word and its tone."""
-    word, tone = (state, tone) if tone else STATES[state]
+    """A word and a shape, never a colour alone. Takes one of `BADGES`, or any word and its tone."""
+    word, tone = (state, tone) if tone else BADGES[state]
     return format_html('<span class="badge {}">{}{}</span>', tone, icon(tone), word)
 
 

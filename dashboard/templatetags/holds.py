@@ -14,7 +14,7 @@ from dashboard.templatetags.console import badge
 
 register = template.Library()
 
-STATES = {
+BADGES = {
     "waiting": ("Waiting", "warn"),
     "approved": ("Approved", "good"),
     "used": ("Approved, used", "good"),
@@ -28,7 +28,7 @@ _encode = msgspec.json.Encoder(decimal_format="number").encode
 
 @register.simple_tag
 def hold_badge(hold: Hold, state: str = "") -> str:
-    return badge(*STATES[state or hold.state_at(clock.now())])
+    return badge(*BADGES[state or hold.state_at(clock.now())])
 
 
 @register.filter

@@ -54,7 +54,7 @@ def edit(request: HttpRequest, fleet: Fleet) -> HttpResponse:
     if step == "save" and draft.text == current.text and based_on(request, fleet) != current:
         return _saved(request, fleet, current)  # by a second tap, or by someone with the same change
     if request.POST.get("based_on") != str(current.number):
-        return _overtaken(request, fleet, draft)
+        return _edit_conflict(request, fleet, draft)
     if step == "edit":
         return _editor(request, fleet, draft)
     if draft.policy is None:
@@ -136,7 +136,9 @@ def _save(request: HttpRequest, fleet: Fleet, draft: Draft, reason: str) -> Http
         fleet = fleets.get(fleet.name)
         newer = fleets.current_version(fleet)
         return (
-            _saved(request, fleet, newer) if newer.text == draft.text else _overtaken(request, fleet, draft)
+            _saved(request, fleet, newer)
+            if newer.text == draft.text
+            else _edit_conflict(request, fleet, draft)
         )
     return _saved(request, fleet, saved.version)
 
@@ -146,7 +148,7 @@ def _saved(request: HttpRequest, fleet: Fleet, version: PolicyVersion) -> HttpRe
     return redirect(fleet_url("policy", fleet))
 
 
-def _overtaken(request: HttpRequest, fleet: Fleet, draft: Draft) -> HttpResponse:
+def _edit_conflict(request: HttpRequest, fleet: Fleet, draft: Draft) -> HttpResponse:
     """Back to the editor, with what the other person changed. The next review compares with their version."""
     newer, seen = fleets.current_version(fleet), based_on(request, fleet)
     theirs = diffs.between(seen.text if seen else "", newer.text)

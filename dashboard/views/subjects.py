@@ -15,7 +15,7 @@ from dashboard.queries.states import STATES, state_rank, statuses
 from dashboard.scopes import requires
 from dashboard.searching import showing
 from dashboard.sorting import Column, order_of
-from dashboard.templatetags.console import STATES as BADGES
+from dashboard.templatetags.console import BADGES
 
 TABS = {"agent": "Agents", "target": "Targets", "action": "Actions", "labels": "Labels"}
 COLUMNS = {

@@ -185,7 +185,10 @@ def test_a_grant_is_shown_in_its_budgets_unit(ana, ben, signal, field, shown):
 def test_one_runaway_action_does_not_suggest_a_fortune(ana):
     trip_id = StoredFleet(BUDGET).report(cost=5000).stops[0].trip
 
-    assert "$5,010.00 leaves $20.00 of room" in ana.get(page_of(trip_id)).text
+    assert (
+        "$5,010.00 leaves $20.00 of room. It needs at least $4,990.00 to resume."
+        in ana.get(page_of(trip_id)).text
+    )
 
 
 @pytest.mark.parametrize("in_group", [False, True])

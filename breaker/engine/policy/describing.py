@@ -108,6 +108,7 @@ def _loop_example(rule: Rule) -> str:
     """Points mean nothing to a reader, so this names the simplest loop that goes over the limit."""
     first, further = WEIGHTS[Finding.NEW_FAILURE], WEIGHTS[Finding.SAME_FAILURE]
     failures = 2 + int((float(rule.limit) - first) // further)
+    # In a longer row, each failure weighs more.
     return f", such as {failures} identical failures in a row" if 1 < failures <= FEWEST_OLD else ""
 
 
