@@ -45,7 +45,7 @@ _LABELS = {
     "error_rate": "Share of actions that fail",
     "retry_streak": "Retries in a row",
     "failure_streak": "Runs in a row that fail alike",
-    "repeats": "Loop score",
+    "repeats": "Repeated steps",
     "reentries": "Repeated hand-offs",
     "tripped_runs": "Runs that were stopped",
     "targets": "Different targets",
