@@ -12,6 +12,7 @@ from breaker.store.channels import addresses
 from breaker.store.models import Fleet, Role, Scope, User
 from breaker.store.models.users import NO_ROLE
 from dashboard.forms.base import VERBATIM
+from dashboard.queries.entries import label_of
 
 ROLES = [
     (Role.VIEWER, "Viewer: reads"),
@@ -116,7 +117,7 @@ class ChannelForm(forms.Form):
         label="Name (optional)", max_length=LONGEST_NAME, required=False, help_text="Who or what it reaches."
     )
     events = forms.MultipleChoiceField(
-        choices=[(kind, kind) for kind in audit.KINDS],
+        choices=[(kind, label_of(kind)) for kind in audit.KINDS],
         required=False,
         widget=forms.CheckboxSelectMultiple,
         help_text="With none ticked, it gets every stop and resume. A pager gets only stops.",

@@ -16,10 +16,12 @@ from breaker.engine.state.trips import Trip
 from breaker.store.fleets import policy_of
 from breaker.store.models import Fleet
 from dashboard import icons, navigation, snippets
+from dashboard.queries import entries
 
 register = template.Library()
 register.simple_tag(navigation.fleet_url)
 register.simple_tag(snippets.first_report)
+register.filter("event_label", entries.label_of)
 register.filter("subject_name", names.subject_name)
 register.filter("subject_phrase", names.subject_phrase)
 

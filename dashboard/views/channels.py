@@ -48,7 +48,7 @@ def channels(request: HttpRequest, fleet: Fleet) -> HttpResponse:
         secret=secret,
         order=order,
         channels=order.of_list((channel, store.problem(channel)) for channel in found),
-        hears_trips=any("tripped" in channel.events for channel in found),
+        gets_trips=any("tripped" in channel.events for channel in found),
     )
 
 

@@ -21,7 +21,7 @@ def test_an_admin_adds_tests_and_deletes_a_channel(open_console, server, fleet, 
     page.get_by_label("Address").fill("example.com/hook")
     page.get_by_label("Name").fill("<b>Workflow</b>")
     console.press("Events and reminders")
-    page.get_by_label("tripped", exact=True).check()
+    page.get_by_label("Tripped", exact=True).check()
     console.press("Add channel")
     console.sees("Give https://")
     console.check(status=400)

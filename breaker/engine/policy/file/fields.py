@@ -150,7 +150,7 @@ _FIELDS = (
     ),
     Field(
         "window",
-        "Period",
+        "Window",
         "How far back to count: a length such as 10m or 24h, or day, month or action. Without it, for ever.",
         "text",
         None,
