@@ -3,7 +3,7 @@
 import re
 
 from django.db.models import F, Q, QuerySet
-from django.db.models.functions import Substr
+from django.db.models.functions import Lower, Substr
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -47,7 +47,10 @@ def _listing(request: HttpRequest, kind: str, context: dict[str, object]) -> Htt
     fleet, kills = chosen_fleet(request), frame_of(request).kills
     of_kind = Q(kind__startswith="labels.") if kind == "labels" else Q(kind=kind)
     rows = SubjectRow.objects.filter(of_kind, fleet=fleet).alias(state=state_rank(fleet, kills))
-    columns = {name: column for name, column in COLUMNS.items() if name != "agent" or kind == "run"}
+    columns = dict(COLUMNS)
+    if kind != "run":
+        del columns["agent"]
+        columns["name"] = Column("Name", Lower("name"))  # by the index of names, SQLite would pass every run
     order = order_of(request, columns, "-seen_at")
     page = page_of(request, _searched(rows, kind, parameter(request, "q")), order=order)
     context |= {"fleet": fleet, "kind": kind, "page": page, "listed": statuses(page.rows, kills)}

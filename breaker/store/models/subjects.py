@@ -23,6 +23,11 @@ class SubjectRow(FleetRow):
         indexes = [
             models.Index(fields=["fleet", "kind", "seen_at"], name="subject_seen"),
             models.Index(fields=["near_at"], name="subject_near", condition=models.Q(near_at__isnull=False)),
+            models.Index(
+                fields=["fleet", "near_at"],
+                name="subject_fleet_near",
+                condition=models.Q(near_at__isnull=False),
+            ),
         ]
 
     def __str__(self) -> str:
