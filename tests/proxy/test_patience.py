@@ -62,7 +62,9 @@ def test_stalled_uploads_take_bounded_room_and_only_their_own_fleets(agent_under
         """If the server is still reading the upload, either of the two may be the one that finds no room."""
         with suppress(ConnectionError), half_sent(agent, 19 * MIB):
             other.post(padded).expect(200)
-            return agent.post(padded).status == 503
+            if agent.post(padded).status == 503:
+                other.post(padded).expect(200)  # now that this fleet is known to be full
+                return True
         return False
 
     eventually(is_refused_beside_a_stalled_upload)
