@@ -33,9 +33,8 @@ def repeat_row(model, count, **changed):
 
 def measure():
     from django.utils import timezone
-    from prometheus_client import generate_latest
 
-    from breaker.api.metrics.view import Snapshot
+    from breaker.api.metrics import view
     from breaker.engine.commands import SYSTEM
     from breaker.engine.parsing import parse_ask
     from breaker.jobs.notifications import schedule
@@ -46,7 +45,7 @@ def measure():
     viewer = User.objects.create(username="monitor", role="viewer")
 
     def scrape():
-        generate_latest(Snapshot(Access(viewer)))
+        view.scrape(Access(viewer))
 
     def look():
         list(schedule.due(timezone.now()))

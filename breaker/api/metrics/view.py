@@ -16,13 +16,17 @@ class Metrics(Endpoint):
 
     @operation("get_metrics", Scope.READ, {})
     def get(self, request: Request) -> HttpResponse:
-        response, length = HttpResponse(content_type=CONTENT_TYPE_PLAIN_0_0_4), 0
-        for metric in _metrics(self.caller):
-            for piece in metric.text():
-                response.write(piece)
-                length += len(piece)
-        response["Content-Length"] = length  # or a middleware would copy the whole text to measure it
-        return response
+        return scrape(self.caller)
+
+
+def scrape(access: Access) -> HttpResponse:
+    response, length = HttpResponse(content_type=CONTENT_TYPE_PLAIN_0_0_4), 0
+    for metric in _metrics(access):
+        for piece in metric.text():
+            response.write(piece)
+            length += len(piece)
+    response["Content-Length"] = length  # or a middleware would copy the whole text to measure it
+    return response
 
 
 def _metrics(access: Access) -> Iterator[Metric]:
